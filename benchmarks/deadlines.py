@@ -14,7 +14,7 @@ from typing import Any
 from benchmarks.classic import deployed
 from benchmarks.rush import cpu_seconds
 from orders.ids import order_id
-from orders.messages import Place, encode, encode_frame
+from orders.messages import PlaceOrder, encode, encode_frame
 from orders.transport.artemis import ArtemisTransport
 from tests.support.deployment import Deployment
 from tests.support.services import eventually
@@ -86,7 +86,7 @@ def _enter(drop: Drop) -> list[str]:
         for start in range(0, len(buyers), FRAME):
             now = datetime.now(UTC)
             frame = [
-                encode(Place(order_id(drop.slug, buyer, b"key"), variant, buyer, 1, True, now))
+                encode(PlaceOrder(order_id(drop.slug, buyer, b"key"), variant, buyer, 1, True, now))
                 for buyer in buyers[start : start + FRAME]
             ]
             transport.send(encode_frame(frame)).result(60)

@@ -8,7 +8,7 @@ import aiohttp
 from benchmarks.backoffice import add_shoppers
 from benchmarks.classic import deployed
 from benchmarks.rush import cpu_seconds
-from flashsale.server.crowd import in_parallel
+from flashsale.rehearsal.crowd import in_parallel
 from tests.browser.shopping import sign_in_code
 from tests.notifications.receivers import MailServer
 from tests.support.deployment import Deployment

@@ -8,7 +8,7 @@ import time
 import uvloop
 
 from benchmarks.classic import deployed
-from flashsale.server.crowd import Crowd, Watcher, Wish, in_parallel, percentile, watching
+from flashsale.rehearsal.crowd import Crowd, Watcher, Wish, in_parallel, percentile, watching
 from flashsale.server.limits import allow_many_sockets
 from tests.support.deployment import Deployment
 

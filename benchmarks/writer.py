@@ -14,7 +14,7 @@ import django
 from benchmarks.classic import ORDERS, ROUNDS, deployed
 from benchmarks.rush import empty
 from orders.ids import order_id
-from orders.messages import Place, encode, encode_frame
+from orders.messages import PlaceOrder, encode, encode_frame
 from orders.transport.artemis import ArtemisTransport
 from sequencer.book import commands, state
 from sequencer.book.batch import Batch
@@ -48,10 +48,10 @@ def main(scale: float = 1) -> None:
         print(f"  {share:.0%} of {name} by itself, at {rate:,.0f}/s (target 70%)")
 
 
-def places(variant_id: int, count: int) -> list[Place]:
+def places(variant_id: int, count: int) -> list[PlaceOrder]:
     buyers = (f"shop:customer-{secrets.token_hex(6)}" for _ in range(count))
     return [
-        Place(order_id("sale", buyer, b"key"), variant_id, buyer, 1, False, datetime.now(UTC))
+        PlaceOrder(order_id("sale", buyer, b"key"), variant_id, buyer, 1, False, datetime.now(UTC))
         for buyer in buyers
     ]
 
@@ -92,21 +92,26 @@ def _sequencer(shop: Deployment, count: int) -> float:
 def _insert(shop: Deployment, count: int, *, stock_django: bool) -> float:
     from django.db.models import QuerySet
 
+    from benchmarks.rows import order_row
     from orders.models import Order
 
     variant_id, sale_id = _new_variant(shop, count)
-    rows: list[Any] = [
-        (
-            place.id, sale_id, variant_id, place.buyer, 1, False, place.received_at, "confirmed",
-            "", number, 1, number, Decimal("19.90"), None, None, None,
-        )
-        for number, place in enumerate(places(variant_id, count), 1)
-    ]  # fmt: skip
+    same = {
+        "sale_id": sale_id,
+        "variant_id": variant_id,
+        "quantity": 1,
+        "status": "confirmed",
+        "price": Decimal("19.90"),
+    }
+    rows = [
+        order_row(number, id=new.id, buyer=new.buyer, received_at=new.received_at, **same)
+        for number, new in enumerate(places(variant_id, count), 1)
+    ]
     began = time.perf_counter()
     for start in range(0, count, BATCH):
         batch = rows[start : start + BATCH]
         if stock_django:
-            QuerySet[Order](Order).bulk_create([Order(*row) for row in batch])
+            QuerySet[Order](Order).bulk_create([Order(**row) for row in batch])
         else:
             Order.objects.bulk_create(Order.objects.build(batch))
     return count / (time.perf_counter() - began)

@@ -12,7 +12,7 @@ urlpatterns = [
     path("api/", include("flashsale.server.openapi")),
     path("admin/", admin.site.urls),
     path("", include("orders.payments.urls")),
-    path("", include("orders.storefront.urls")),
+    path("", include("flashsale.storefront.urls")),
     path("", include("flashsale.server.urls")),
 ]
 

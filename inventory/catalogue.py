@@ -70,9 +70,9 @@ class Catalogue(Mirror[Fetched]):
         super().__init__()
         self.listings: dict[str, Listing] = {}  # by slug
         # Rises whenever anything about a sale changes, its stock included.
-        self.changes: dict[str, int] = {}
+        self.updates: dict[str, int] = {}
         # Each is called with a sale's slug at such a change.
-        self.watchers: list[Callable[[str], object]] = []
+        self.listeners: list[Callable[[str], object]] = []
         self._levels: dict[int, tuple[int, int]] = {}
         self._stamp: object = None
 
@@ -89,9 +89,9 @@ class Catalogue(Mirror[Fetched]):
             known = self._levels.get(variant_id)
             if known is None or known[0] < version:
                 self._levels[variant_id] = version, available
-        self.changes[slug] = self.changes.get(slug, 0) + 1
-        for watcher in self.watchers:
-            watcher(slug)
+        self.updates[slug] = self.updates.get(slug, 0) + 1
+        for listener in self.listeners:
+            listener(slug)
 
     def fetch(self) -> Fetched:
         stamp = sales_stamp()

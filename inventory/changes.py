@@ -8,9 +8,10 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from flashsale.db.heartbeat import sequencer_is_running
 from flashsale.web.problems import Problem
 from inventory.lines import MAX_UNITS, Line, decode_lines
-from inventory.models import Leader, Sale, StockChange, StockChangeChunk
+from inventory.models import Sale, StockChange, StockChangeChunk
 from inventory.models.variant import MAX_NAME_LENGTH, MAX_SKU_LENGTH
 from inventory.money import validate_price
 
@@ -89,7 +90,7 @@ def wait_for(
     """Whether the change was finished. Gives up at once when no sequencer is running."""
     deadline = time.monotonic() + timeout_seconds
     while change.finished_at is None:
-        running = Leader.objects.alive().exists()
+        running = sequencer_is_running()
         if running:
             time.sleep(0.03)
         change.refresh_from_db()

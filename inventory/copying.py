@@ -5,7 +5,7 @@ from typing import Any
 from django.forms.models import model_to_dict
 from django.utils.translation import gettext as _
 
-from flashsale.web.pacing import turns
+from flashsale.db.pacing import turns
 from inventory.changes import CHUNK_LINES, request_change
 from inventory.lines import Line
 from inventory.models import Product, Sale

@@ -3,7 +3,8 @@
 from django.db import transaction
 from django.db.models import ProtectedError
 
-from flashsale.web.pacing import turns
+from flashsale.db.bulk import delete_rows
+from flashsale.db.pacing import turns
 from inventory.changes import CHUNK_LINES
 from inventory.models import LedgerEntry, Product, Sale, Stock, Variant
 
@@ -18,7 +19,7 @@ def delete_draft(sale: Sale) -> None:
             if variants := list(sale.variants.values_list("pk", flat=True)[:CHUNK_LINES]):
                 LedgerEntry.objects.filter(variant__id__among=variants).delete()
                 Stock.objects.filter(variant__id__among=variants).delete()
-                Variant.objects.filter(id__among=variants)._raw_delete("default")
+                delete_rows(Variant, variants)
             elif products := list(sale.products.values_list("pk", flat=True)[:CHUNK_LINES]):
                 Product.objects.filter(id__among=products).delete()
             else:

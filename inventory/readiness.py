@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from django.conf import settings
 from django.core import mail
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from inventory.models import Leader, Sale, Variant
+from flashsale.db import clock
+from flashsale.db.heartbeat import sequencer_is_running
+from inventory.models import Sale, Variant
 
 SKUS_NAMED = 5
 MAIL_TIMEOUT_SECONDS = 5
@@ -31,7 +32,7 @@ def _about_stock(sale: Sale) -> Iterator[str]:
 
 
 def _about_terms(sale: Sale) -> Iterator[str]:
-    now = timezone.now()
+    now = clock.now()
     if sale.closes_at and sale.closes_at <= now:
         yield _("The closing time has passed, so every order will be refused.")
     if sale.paused:
@@ -48,7 +49,7 @@ def _about_terms(sale: Sale) -> Iterator[str]:
 
 
 def _about_the_shop(sale: Sale) -> Iterator[str]:
-    if not Leader.objects.alive().exists():
+    if not sequencer_is_running():
         yield _("No sequencer is running, so no order will be decided.")
     if sale.takes_payment and not settings.STRIPE_IS_SET_UP:
         yield _("Stripe is not set up, so winners cannot pay.")

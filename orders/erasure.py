@@ -7,11 +7,12 @@ from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from flashsale.accounts.buyers import BuyerKind, buyer_id
-from flashsale.web.pacing import turns
+from flashsale.db import clock
+from flashsale.db.bulk import delete_rows
+from flashsale.db.pacing import turns
 from inventory.models import Sale
 from orders.messages import PaymentStatus, Status
 from orders.models import Amendment, Order, Payment
@@ -27,7 +28,7 @@ def purge_refusals(sale: Sale, seconds: float) -> int:
     """Deletes for about this long, and says how many. Refusals with a payment stay."""
     if not sale.archived:
         raise ValidationError(_("Only an archived sale's refusals can be purged."))
-    Sale.objects.filter(pk=sale.pk).update(purged_at=timezone.now())
+    Sale.objects.filter(pk=sale.pk).update(purged_at=clock.now())
     refused = Order.objects.filter(sale=sale, status=Status.REFUSED.value).order_by("change")
     purged = after = 0
     for _turn in turns(seconds):
@@ -44,8 +45,7 @@ def _delete_unpaid(ids: list[str]) -> int:
     paid = Payment.objects.filter(order__id__among=ids).values_list("order_id", flat=True)
     unpaid = set(ids).difference(paid)
     Amendment.objects.filter(order__id__among=unpaid).delete()
-    # `delete()` would first load each order, and take several times as long.
-    return Order.objects.filter(id__among=unpaid)._raw_delete("default")
+    return delete_rows(Order, unpaid)
 
 
 def check_erasable(buyer: str) -> None:

@@ -1,3 +1,5 @@
+"""Released migrations import this module, so it stays under this name."""
+
 from typing import Any
 from uuid import UUID
 
@@ -21,9 +23,5 @@ class HexIdField(models.Field[str, str]):
         return [_to_hex]
 
 
-def as_hex(stored: UUID | str) -> str:
-    return stored if isinstance(stored, str) else stored.hex
-
-
-def _to_hex(value: UUID | None, *context: object) -> str | None:
-    return None if value is None else as_hex(value)
+def _to_hex(stored: UUID | str | None, *context: object) -> str | None:
+    return stored.hex if isinstance(stored, UUID) else stored

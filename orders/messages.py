@@ -13,6 +13,8 @@ import msgspec
 
 FORMAT_VERSION = 1
 MAX_QUANTITY = 1_000_000
+# Well below the 490 KiB that Artemis can write to its journal at once.
+MAX_FRAME_BYTES = 96 * 1024
 
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 Quantity = Annotated[int, msgspec.Meta(ge=1, le=MAX_QUANTITY)]
@@ -53,7 +55,7 @@ class Action(StrEnum):
     REFUNDED = "refunded"
 
 
-class Place(msgspec.Struct, array_like=True, tag="place", gc=False):
+class PlaceOrder(msgspec.Struct, array_like=True, tag="place", gc=False):
     id: str
     variant_id: int
     buyer: str
@@ -81,7 +83,7 @@ class Tick(msgspec.Struct, array_like=True, tag="tick", gc=False):
     at: Moment
 
 
-Command = Place | Amend | Tick
+Command = PlaceOrder | Amend | Tick
 
 
 class Frame(msgspec.Struct):

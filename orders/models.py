@@ -1,5 +1,6 @@
 """Orders and what belongs to them. Only the sequencer writes their states."""
 
+from decimal import Decimal
 from enum import StrEnum
 
 from django.db import models
@@ -7,7 +8,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from flashsale.accounts.buyers import MAX_BUYER_LENGTH, MAX_NAME_LENGTH
-from inventory.bulk import BulkQuerySet
+from flashsale.db.bulk import BulkQuerySet
 from inventory.models import Sale, Variant
 from inventory.money import DECIMAL_PLACES, MAX_DIGITS
 from orders.fields import HexIdField
@@ -17,6 +18,11 @@ from orders.messages import Action, PaymentStatus, Reason, Status
 
 def choices(members: type[StrEnum]) -> list[tuple[str, str]]:
     return [(member.value, member.value.replace("_", " ").capitalize()) for member in members]
+
+
+def total_of(price: Decimal | None, quantity: int) -> Decimal | None:
+    """What an order's goods cost, if it has a price."""
+    return None if price is None else price * quantity
 
 
 class OrderQuerySet(BulkQuerySet["Order"]):
@@ -84,6 +90,10 @@ class Order(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+    @property
+    def total(self) -> Decimal | None:
+        return total_of(self.price, self.quantity)
 
 
 class Payment(models.Model):

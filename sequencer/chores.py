@@ -19,9 +19,9 @@ from sequencer.book.batch import HELD, Batch
 from sequencer.book.holds import expire
 from sequencer.book.placing import decide_in_turn, has_lost_the_draw
 from sequencer.book.state import NEVER, Order, Sale
+from sequencer.store.loader import Loader
 from sequencer.store.loading import load_claims, load_orders
 from sequencer.store.restocking import Restock
-from sequencer.store.sales import Shelf
 
 
 class Chore(NamedTuple):
@@ -30,9 +30,9 @@ class Chore(NamedTuple):
 
 
 class Chores:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
-        self._book = shelf.book
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+        self._book = loader.book
         self._restocks: dict[int, Restock] = {}  # the oldest unfinished change of each sale
         self._next_expiry = NEVER  # no hold ends before this
 
@@ -65,7 +65,7 @@ class Chores:
         if self._next_expiry <= self._book.clock:
             yield Chore("expiry", self._expire)
         for sale in self._book.sales.values():
-            if sale.unserved and not sale.stands_still:
+            if sale.unserved and not sale.is_suspended:
                 yield Chore(f"waiting lists of sale {sale.id}", partial(waiting.serve, sale=sale))
             elif sale.has_entries and sale.terms.archived:
                 yield Chore(f"entries of sale {sale.id}", partial(self._dismiss_entries, sale))
@@ -94,7 +94,7 @@ class Chores:
     def _expire(self, batch: Batch) -> None:
         holds, clock = self._holds(), self._book.clock
         most = ceil(batch.turn_left / 2)  # the other half is for those who get the units
-        due = load_orders(self._shelf, holds.filter(expires_at__lte=clock)[:most])
+        due = load_orders(self._loader, holds.filter(expires_at__lte=clock)[:most])
         batch.turn_left -= len(due)
         for order in due:
             expire(batch, order)
@@ -136,7 +136,7 @@ class Chores:
 
     def _decide(self, batch: Batch, sale: Sale, queue: QuerySet[models.Order]) -> Order | None:
         """Decides a turn's worth of stored orders, and returns the one that is next."""
-        orders = load_orders(self._shelf, queue[: batch.turn_left + 1])
+        orders = load_orders(self._loader, queue[: batch.turn_left + 1])
         following = orders.pop() if len(orders) > batch.turn_left else None
         if sale.terms.has_limits:
             load_claims(batch, (order.buyer for order in orders if not has_lost_the_draw(order)))

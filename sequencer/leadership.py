@@ -11,7 +11,7 @@ from typing import IO
 from django.db import connection, transaction
 from django.db.models.functions import Now
 
-from inventory.models import Leader
+from sequencer.models import Leader
 
 logger = logging.getLogger(__name__)
 

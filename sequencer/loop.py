@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import DataError, IntegrityError, transaction
-from django.utils import timezone
 
+from flashsale.db import clock
 from orders.messages import Command, Results, Tick, encode, encode_frame
 from orders.signals import sales_changed
 from orders.transport import Inbox, Transport
@@ -21,8 +21,8 @@ from sequencer.chores import Chore, Chores
 from sequencer.leadership import Lease
 from sequencer.parking import park_all, unpack
 from sequencer.statistics import Statistics
+from sequencer.store.loader import Loader
 from sequencer.store.loading import UnknownVariant, load_waiting_lists, prepare
-from sequencer.store.sales import Shelf
 from sequencer.store.saving import save
 
 logger = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class Sequencer:
         lease: Lease,
         transport: Transport,
         inbox: Inbox,
-        now: Callable[[], datetime] = timezone.now,
+        now: Callable[[], datetime] = clock.now,
     ) -> None:
         self._lease = lease
         self._transport = transport
@@ -66,35 +66,35 @@ class Sequencer:
     def step(self, idle_seconds: float = IDLE_SECONDS) -> bool:
         """One chore's turn and one batch. Says whether there was anything to do."""
         wait = 0 if self._due_chores() else idle_seconds
-        deliveries = self._inbox.take(MAX_BATCH_BYTES, wait)
+        frames = self._inbox.take(MAX_BATCH_BYTES, wait)
         self._refresh()
         if due := self._due_chores():
             self._do_chore(due[next(self._turns) % len(due)])
-        if deliveries:
-            commands, taken = unpack([delivery.body for delivery in deliveries])
+        if frames:
+            commands, taken = unpack([frame.body for frame in frames])
             self._run(commands, taken)
-            self._inbox.acknowledge(deliveries)
-        self._shelf.trim()
+            self._inbox.acknowledge(frames)
+        self._loader.trim()
         self._beat()
-        return self._tick() or bool(due or deliveries)
+        return self._tick() or bool(due or frames)
 
     def resign(self) -> None:
         self._lease.beat(self._statistics.stored(), goes_on=False)
 
     def _load(self, book: Book) -> None:
-        self._shelf = Shelf(book)
-        self._chores = Chores(self._shelf)
+        self._loader = Loader(book)
+        self._chores = Chores(self._loader)
         self._refresh()
-        load_waiting_lists(self._shelf)
+        load_waiting_lists(self._loader)
 
     def _refresh(self) -> None:
-        if self._shelf.refresh():
+        if self._loader.refresh():
             self._chores.reload()
             sales_changed.send(None)
 
     def _start_over(self) -> None:
         """Memory has changes in it that were rolled back."""
-        self._load(Book(clock=self._shelf.book.clock))
+        self._load(Book(clock=self._loader.book.clock))
 
     def _do_chore(self, chore: Chore) -> None:
         try:
@@ -133,23 +133,23 @@ class Sequencer:
 
     def _attempt(self, commands: list[Command]) -> Results | Exception:
         def decide(batch: Batch) -> None:
-            prepare(self._shelf, batch, commands)
+            prepare(self._loader, batch, commands)
             rules.run(batch, commands)
 
-        clock = self._shelf.book.clock
+        clock = self._loader.book.clock
         try:
             return self._commit(decide)
         except BAD_DATA as error:
-            self._shelf.book.clock = clock  # a tick counts only once what was ahead of it does
+            self._loader.book.clock = clock  # a tick counts only once what was ahead of it does
             self._start_over()
             return error
 
     def _commit(self, work: Callable[[Batch], None]) -> Results:
         started = time.perf_counter()
-        batch = Batch(self._shelf.book, self._now())
+        batch = Batch(self._loader.book, self._now())
         with transaction.atomic():
             work(batch)
-            results = save(self._shelf, batch, self._lease.last_change)
+            results = save(self._loader, batch, self._lease.last_change)
             self._lease.fence(results.through)
         self._lease.last_change = results.through
         self._chores.note(batch)
@@ -173,7 +173,7 @@ class Sequencer:
             return False
         receipt = self._tick_receipt
         lost = receipt is None or (receipt.done() and receipt.exception() is not None)
-        on_its_way = not lost and self._shelf.book.clock < self._last_tick
+        on_its_way = not lost and self._loader.book.clock < self._last_tick
         if on_its_way and at < self._last_tick + TICK_PATIENCE:
             return False
         self._last_tick = at

@@ -1,17 +1,32 @@
-from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db import models
-from django.db.models.functions import Now
 from django.dispatch import receiver
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from flashsale.db import clock
 from orders.messages import encode
 from orders.signals import erasing_buyer
 
-# A worker that has not reported for this long no longer counts.
-WORKER_LAPSE = timedelta(seconds=10)
+
+class Leader(models.Model):
+    """The one row that says which sequencer may write, and how far it has come.
+
+    Packages that may not import this read it through `flashsale.db.heartbeat`.
+    """
+
+    epoch = models.PositiveBigIntegerField(default=0)
+    name = models.CharField(max_length=200, blank=True)
+    heartbeat_at = models.DateTimeField(null=True)  # null once it has left
+    last_change = models.PositiveBigIntegerField(default=0)  # see `Order.change`
+    statistics = models.JSONField(default=dict)  # what the workers serve as the leader's metrics
+
+    class Meta:
+        db_table = "inventory_leader"
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_leader")]
+
+    def __str__(self) -> str:
+        return f"{self.name}, epoch {self.epoch}"
 
 
 class ParkedCommandQuerySet(models.QuerySet["ParkedCommand"]):
@@ -27,7 +42,7 @@ class ParkedCommand(models.Model):
     body = models.BinaryField()
     is_frame = models.BooleanField(_("whole frame"), default=False)
     error = models.TextField(_("error"))
-    parked_at = models.DateTimeField(_("parked"), default=timezone.now)
+    parked_at = models.DateTimeField(_("parked"), default=clock.now)
     replaying = models.BooleanField(_("to be replayed"), default=False)
 
     objects = ParkedCommandQuerySet.as_manager()
@@ -54,37 +69,3 @@ def _discard_parked_orders(buyer: str, **kwargs: Any) -> None:
     quoted = encode(buyer)
     theirs = [pk for pk, body in bodies.iterator() if quoted in bytes(body)]
     ParkedCommand.objects.filter(pk__in=theirs).delete()
-
-
-class Totals(NamedTuple):
-    workers: int
-    backlog: int
-    open_sockets: int
-
-
-class WorkerQuerySet(models.QuerySet["Worker"]):
-    def lapsed(self) -> "WorkerQuerySet":
-        return self.filter(reported_at__lte=Now() - WORKER_LAPSE)
-
-    def totals(self) -> Totals:
-        """Over the running workers of all nodes."""
-        sums = self.filter(reported_at__gt=Now() - WORKER_LAPSE).aggregate(
-            count=models.Count("pk"),
-            queued=models.Sum("backlog", default=0),
-            sockets=models.Sum("open_sockets", default=0),
-        )
-        return Totals(sums["count"], sums["queued"], sums["sockets"])
-
-
-class Worker(models.Model):
-    """What only a web worker knows, written down so that any other can add it up."""
-
-    name = models.CharField(max_length=32, primary_key=True)
-    backlog = models.PositiveIntegerField()
-    open_sockets = models.PositiveIntegerField()
-    reported_at = models.DateTimeField()  # by the database's clock
-
-    objects = WorkerQuerySet.as_manager()
-
-    def __str__(self) -> str:
-        return self.name

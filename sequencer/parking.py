@@ -10,8 +10,7 @@ import msgspec
 from django.db import transaction
 from django.db.models import QuerySet
 
-from orders.intake import MAX_FRAME_BYTES
-from orders.messages import Command, decode_command, decode_frame, encode_frame
+from orders.messages import MAX_FRAME_BYTES, Command, decode_command, decode_frame, encode_frame
 from orders.transport import Transport
 from sequencer.models import ParkedCommand
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from django.db import Error as DatabaseError
 
-from flashsale.web.outages import Outage
+from flashsale.db.outages import Outage
 from orders.transport import Transport
 from sequencer.leadership import Deposed, Lease, WriterLock
 from sequencer.loop import Sequencer

@@ -17,6 +17,7 @@ django.setup()
 from django.db import transaction  # noqa: E402
 from django.db.models import F, Max  # noqa: E402
 
+from benchmarks.rows import order_row  # noqa: E402
 from inventory.models import Stock, Variant  # noqa: E402
 from orders.models import Order  # noqa: E402
 
@@ -33,11 +34,18 @@ def save(entries: list[bytes], last: int) -> None:
     for number, entry in enumerate(entries, last + 1):
         new_id, sale, sku, buyer, units, at, outcome = msgspec.json.decode(entry)
         variant, won = variant_of(sale, sku), outcome == "confirmed"
-        row = (
-            new_id, variant.sale_id, variant.pk, buyer, int(units), False,
-            datetime.fromtimestamp(float(at), UTC), outcome if won else "refused",
-            "" if won else outcome, number, 1, number, variant.price, None, None, None,
-        )  # fmt: skip
+        row = order_row(
+            number,
+            id=new_id,
+            sale_id=variant.sale_id,
+            variant_id=variant.pk,
+            buyer=buyer,
+            quantity=int(units),
+            received_at=datetime.fromtimestamp(float(at), UTC),
+            status=outcome if won else "refused",
+            reason="" if won else outcome,
+            price=variant.price,
+        )
         rows.append(row)
         sold[variant.pk] += int(units) * won
     with transaction.atomic():

@@ -2,8 +2,9 @@ import hashlib
 import secrets
 
 from django.db import models
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+
+from flashsale.db import clock
 
 KEY_PREFIX = "fsk_"
 
@@ -22,7 +23,7 @@ class ApiKey(models.Model):
     scope = models.CharField(_("scope"), max_length=10, choices=Scope, default=Scope.MANAGE)
     hint = models.CharField(_("begins with"), max_length=12, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
-    created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
+    created_at = models.DateTimeField(_("created"), default=clock.now, editable=False)
     revoked_at = models.DateTimeField(_("revoked"), null=True, editable=False)
 
     class Meta:
@@ -44,5 +45,5 @@ class ApiKey(models.Model):
         return key
 
     def revoke(self) -> None:
-        self.revoked_at = timezone.now()
+        self.revoked_at = clock.now()
         self.save(update_fields=["revoked_at"])

@@ -9,10 +9,10 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
-from django.utils import timezone
 from django.utils.encoding import punycode
 
 from flashsale.accounts.buyers import BuyerKind, buyer_id
+from flashsale.db import clock
 
 
 def mailbox_of(address: str) -> str:
@@ -46,7 +46,7 @@ def account_emails(buyers: Iterable[str]) -> dict[str, str]:
 
 def prune_sessions() -> bool:
     """Deletes some ended sessions, few enough not to hold up SQLite. Says if there may be more."""
-    ended = Session.objects.filter(expire_date__lt=timezone.now()).values_list("pk", flat=True)
+    ended = Session.objects.filter(expire_date__lt=clock.now()).values_list("pk", flat=True)
     keys = list(ended[:500])
     return bool(keys and Session.objects.filter(pk__in=keys).delete())
 

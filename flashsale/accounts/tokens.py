@@ -1,7 +1,6 @@
 """Buyer tokens: signed, short-lived, and checked with no query."""
 
 import hmac
-import time
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import blake2s
@@ -12,6 +11,7 @@ from django.conf import settings
 from django.core import signing
 from django.utils.crypto import salted_hmac
 
+from flashsale.db import clock
 from flashsale.web.problems import Problem
 
 
@@ -30,7 +30,7 @@ _decoder = msgspec.json.Decoder(Claims)
 
 
 def issue_token(buyer: str, sale: str | None = None) -> IssuedToken:
-    expires = int(time.time()) + settings.BUYER_TOKEN_SECONDS
+    expires = int(clock.timestamp()) + settings.BUYER_TOKEN_SECONDS
     payload = signing.b64_encode(msgspec.json.encode(Claims(buyer, sale, expires)))
     token = payload + b"." + _signature(payload)
     return IssuedToken(token.decode(), datetime.fromtimestamp(expires, UTC))
@@ -41,7 +41,7 @@ def read_token(token: bytes) -> Claims:
     if not hmac.compare_digest(signature, _signature(payload)):
         raise Problem(401, "invalid_credentials", "The token is not one that this shop issued.")
     claims = _decoder.decode(signing.b64_decode(payload))
-    if claims.expires < time.time():
+    if claims.expires < clock.timestamp():
         raise Problem(401, "token_expired", "The token has expired.")
     return claims
 

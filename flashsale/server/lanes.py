@@ -43,7 +43,7 @@ class Target(msgspec.Struct):
 
 class TwoLanes:
     def __init__(self) -> None:
-        fast_routes()  # imports the URLconf, and with it all that listens to the feed
+        fast_routes()  # imports the URLconf now, and not during the first request
         self._full_lane = FullLane()
 
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:

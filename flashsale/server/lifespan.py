@@ -10,13 +10,15 @@ from django.conf import settings
 
 from flashsale.accounts.callers import keyring
 from flashsale.server.asgi import Receive, Scope, Send
-from flashsale.server.reporting import report_figures
+from flashsale.server.deliverer import Deliverer
+from flashsale.server.wiring import connect_listeners
 from flashsale.web.problems import Problem
 from inventory.catalogue import catalogue
-from orders.feed import feed
-from orders.notifications.deliverer import Deliverer
-from orders.results import results
+from orders.sockets.consumers import open_sockets
 from orders.transport import get_transport
+from orders.worker.feed import feed
+from orders.worker.reporting import report_figures
+from orders.worker.results import results
 from sequencer.service import Service
 
 # The lock of a process that has just died may take a moment to go.
@@ -41,6 +43,7 @@ async def lifespan(scope: Scope, receive: Receive, send: Send) -> None:
 
 @asynccontextmanager
 async def _background_work() -> AsyncIterator[None]:
+    connect_listeners()
     async with AsyncExitStack() as stack:
         stack.push_async_callback(asyncio.to_thread, get_transport().close)
         if not settings.BROKER_URL:
@@ -48,7 +51,8 @@ async def _background_work() -> AsyncIterator[None]:
             deliverer = Deliverer()
             await stack.enter_async_context(_on_thread(deliverer.run, deliverer.stop))
         mirrors = (feed, catalogue, keyring)
-        for work in (*(m.run() for m in mirrors), results.forget_in_time(), report_figures()):
+        chores = (results.forget_in_time(), report_figures(open_sockets))
+        for work in (*(mirror.run() for mirror in mirrors), *chores):
             stack.callback(asyncio.create_task(work).cancel)
         # Warm if it can be; the database may also be started after us.
         with suppress(Problem):

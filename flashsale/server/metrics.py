@@ -10,12 +10,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from flashsale.accounts.callers import authenticate, require_key
+from flashsale.db.heartbeat import sequencer_is_running
 from flashsale.web.database import in_database
 from flashsale.web.fast import FastRequest, Reply, encode_headers
 from flashsale.web.problems import Problem
-from inventory.models import Leader
 from orders.messages import Reason, Status
-from sequencer.models import ParkedCommand, Worker
+from orders.worker.models import Worker
+from sequencer.models import Leader, ParkedCommand
 from sequencer.statistics import Histogram, Statistics
 
 HEADERS = encode_headers(
@@ -52,7 +53,7 @@ async def _admit(authorization: bytes) -> None:
 
 def _read() -> Iterator[Metric]:
     leader = Leader.objects.first() or Leader()
-    yield _gauge("leader_up", "Whether a sequencer is leading.", Leader.objects.alive().exists())
+    yield _gauge("leader_up", "Whether a sequencer is leading.", sequencer_is_running())
     yield _gauge("leader_epoch", "Rises whenever a sequencer begins to lead.", leader.epoch)
 
     statistics = Statistics.restore(leader.statistics)

@@ -9,9 +9,9 @@ from django.core.management import call_command
 from django.db import connection
 from django.utils.crypto import salted_hmac
 
+from flashsale.db.startup import check_database
 from flashsale.web.database import CONNECTION_ERRORS
-from flashsale.web.startup import check_database
-from orders.transport.session import parse_brokers
+from orders.transport.connection import parse_brokers
 
 MIN_PUBLIC_SECRET_LENGTH = 50
 OTHER_SECRETS = """

@@ -1,30 +1,14 @@
-"""Django itself, the database, the broker and the limits on load."""
+"""Django itself, the broker and the limits on load."""
 
 import logging
-import warnings
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import django_stubs_ext
 from django.utils.translation.trans_real import language_code_re
 
-from flashsale.settings.environment import DATA_DIR, comma_separated, env, generated_secret
-
-
-def _database(url: str) -> dict[str, Any]:
-    if not url:
-        return {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_DIR / "flashsale.sqlite3")}
-    # Its warnings quote the URL, password and all.
-    with warnings.catch_warnings(action="ignore"):
-        database: dict[str, Any] = env.db_url_config(url)
-    if not database["ENGINE"].endswith(("postgresql", "sqlite3")):
-        raise ValueError
-    # With an @ in it, the name is the rest of a password that was not escaped.
-    if database["NAME"] in ("", ":memory:") or ("@" in database["NAME"] and database["HOST"]):
-        raise ValueError
-    return database
+from flashsale.settings.environment import comma_separated, env, generated_secret
 
 
 def _folders(text: str) -> list[Path]:
@@ -50,41 +34,18 @@ BUYER_TOKEN_SECONDS = env.positive("BUYER_TOKEN_SECONDS", default=3600)
 # Good for /metrics alone, so that Prometheus needs no API key.
 METRICS_TOKEN = env.str("METRICS_TOKEN", default="")
 
-_connection = env.checked(
-    "DATABASE_URL",
-    _database,
-    "postgresql://user:password@host:port/name, with the password percent-encoded, or "
-    "sqlite:////path/to/file",
-)
-if "sqlite" in _connection["ENGINE"]:
-    _options = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;",
-    }
-else:
-    # Without these a database host that vanishes holds a thread for a quarter of an hour.
-    _options = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
-DATABASES = {
-    "default": {
-        **_connection,
-        "OPTIONS": _options | _connection.get("OPTIONS", {}),
-        # Queries run only on bounded pools of long-lived threads, so connections can be kept.
-        "CONN_MAX_AGE": None,
-        "CONN_HEALTH_CHECKS": True,
-    }
-}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-
 INSTALLED_APPS = [
+    "flashsale.rehearsal",
     "flashsale.server",
+    "flashsale.storefront",
     "sequencer",
     "orders",
     "orders.notifications",
     "orders.payments",
-    "orders.storefront",
+    "orders.worker",
     "inventory",
     "flashsale.accounts",
+    "flashsale.db",
     "unfold",
     "unfold.contrib.filters",
     "django.contrib.admin",
@@ -122,11 +83,6 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
-AUTHENTICATION_BACKENDS = [
-    "axes.backends.AxesStandaloneBackend",
-    "django.contrib.auth.backends.ModelBackend",
-    "flashsale.accounts.shoppers.ShopperBackend",
-]
 ROOT_URLCONF = "flashsale.urls"
 
 # A wheel carries the templates inside the package; a checkout has them beside it.
@@ -149,11 +105,6 @@ TEMPLATES = [
         },
     }
 ]
-
-STATIC_URL = "/static/"
-WHITENOISE_USE_FINDERS = True  # there is no collectstatic step
-MEDIA_URL = "/media/"
-MEDIA_ROOT = DATA_DIR / "uploads"
 
 LANGUAGE_CODE = env.checked("LANGUAGE_CODE", _language, "a code such as en or pt-br", "en")
 TIME_ZONE = env.checked("TIME_ZONE", ZoneInfo, "a name such as Europe/Berlin", "UTC").key

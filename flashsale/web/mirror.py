@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Generic, TypeVar
 
+from flashsale.db.outages import Outage
 from flashsale.web.database import in_database
-from flashsale.web.outages import Outage
 from flashsale.web.problems import Problem, unavailable
 
 T = TypeVar("T")

@@ -16,6 +16,7 @@ from unfold.widgets import (
     UnfoldAdminTextInputWidget,
 )
 
+from flashsale.db import clock
 from flashsale.web.admin import OnlyChangesForm
 from inventory.models import Sale
 from inventory.models.sale import MAX_HOLD_SECONDS
@@ -167,7 +168,7 @@ class DuplicateForm(forms.ModelForm[Sale]):
 
     def __init__(self, data: Any, original: Sale) -> None:
         self.zone = original.time_zone
-        opens_at = max(original.opens_at, timezone.now() + timedelta(days=1))
+        opens_at = max(original.opens_at, clock.now() + timedelta(days=1))
         initial = {
             "name": _("%(name)s (copy)") % {"name": original.name},
             "slug": f"{original.slug}-copy",

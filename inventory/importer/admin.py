@@ -10,13 +10,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import URLPattern, path, reverse
 from django.utils.translation import gettext as _
 
+from flashsale.db.heartbeat import sequencer_is_running
 from flashsale.web.problems import Problem
 from inventory.importer import uploads
 from inventory.importer.choices import UnreadableFile
 from inventory.importer.files import MAX_FILE_BYTES, too_large
 from inventory.importer.forms import PreviewForm, UploadForm, choices_from
 from inventory.importer.plan import Plan, make_plan
-from inventory.models import Leader, Sale
+from inventory.models import Sale
 
 ROWS_SHOWN = 100
 
@@ -76,7 +77,7 @@ class LoadStockMixin(admin.ModelAdmin[Sale]):
         context = {
             "change": change,
             "percent": 100 * change.lines_applied // change.line_count,
-            "running": Leader.objects.alive().exists(),
+            "running": sequencer_is_running(),
             "errors": _table(
                 [_("SKU"), _("Reason")], [[e["sku"], e["detail"]] for e in change.errors]
             ),

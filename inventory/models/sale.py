@@ -10,11 +10,11 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import connection, models, transaction
 from django.db.models import F, Q
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from timezone_field import TimeZoneField
 
 from flashsale.accounts.buyers import BuyerKind
+from flashsale.db import clock
 from inventory.money import (
     DECIMAL_PLACES,
     MAX_DIGITS,
@@ -82,7 +82,7 @@ class Sale(models.Model):
         _("currency"), max_length=3, default="USD", validators=[validate_currency]
     )
     time_zone = TimeZoneField(_("time zone"), default=shop_time_zone)
-    opens_at = models.DateTimeField(_("opens"), default=timezone.now)
+    opens_at = models.DateTimeField(_("opens"), default=clock.now)
     closes_at = models.DateTimeField(_("closes"), null=True, blank=True)
     published = models.BooleanField(_("published"), default=False)
     paused = models.BooleanField(_("paused"), default=False)
@@ -183,7 +183,7 @@ class Sale(models.Model):
     @transaction.atomic
     def save(self, **kwargs: Any) -> None:
         stored = Sale.objects.select_for_update().filter(pk=self.pk).first() if self.pk else None
-        now = timezone.now()
+        now = clock.now()
         if stored:
             self._check_frozen_fields(stored)
             self._keep_bookkeeping(stored)

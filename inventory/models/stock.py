@@ -1,8 +1,8 @@
 from django.db import models
 from django.db.models import F, Q
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from flashsale.db import clock
 from inventory.models.sale import Sale
 
 
@@ -40,7 +40,7 @@ class StockChange(models.Model):
     sale = models.ForeignKey(Sale, models.CASCADE, related_name="stock_changes")
     requested_by = models.CharField(_("who"), max_length=200)
     note = models.CharField(_("why"), max_length=500, blank=True)
-    requested_at = models.DateTimeField(_("when"), default=timezone.now)
+    requested_at = models.DateTimeField(_("when"), default=clock.now)
     idempotency_key = models.CharField(max_length=255, blank=True)
     line_count = models.PositiveIntegerField(_("lines"))
 

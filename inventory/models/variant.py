@@ -4,9 +4,9 @@ from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.db.models.signals import pre_delete
 from django.dispatch import receiver
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from flashsale.db import clock
 from inventory.models.sale import Sale
 from inventory.models.stock import Stock
 from inventory.money import DECIMAL_PLACES, MAX_DIGITS, validate_price
@@ -74,7 +74,7 @@ class Variant(models.Model):
         adding = self._state.adding
         if not adding and not self.product.variants.filter(pk=self.pk).exists():
             # Sizes that were bought apart now count towards one limit.
-            Sale.objects.filter(pk=self.sale_id).update(limits_changed_at=timezone.now())
+            Sale.objects.filter(pk=self.sale_id).update(limits_changed_at=clock.now())
         super().save(**kwargs)
         if adding:
             Stock.objects.create(variant=self)

@@ -4,9 +4,10 @@ from typing import Any
 
 from django import template
 from django.urls import reverse
-from django.utils import formats, timezone
+from django.utils import formats
 from django.utils.translation import gettext as _
 
+from flashsale.db import clock
 from flashsale.web.links import badge, url_of
 from inventory.models import Product, Sale, StockChange, Variant
 from inventory.money import format_money
@@ -30,7 +31,7 @@ def sale_time(moment: datetime | None, sale: Sale) -> str:
 
 @register.filter
 def sale_state(sale: Sale) -> str:
-    now = timezone.now()
+    now = clock.now()
     if sale.archived:
         return badge(_("Archived"))
     if not sale.published:

@@ -1,3 +1,3 @@
-from orders.admin import orders, refunds
+from orders.admin import orders, refunds, sales
 
-__all__ = ["orders", "refunds"]
+__all__ = ["orders", "refunds", "sales"]

@@ -12,9 +12,9 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 
 from flashsale.accounts.buyers import MAX_NAME_LENGTH
 from flashsale.web.problems import Problem
-from orders.amendments import amend_from_thread, amendment
 from orders.messages import Action
 from orders.models import Amendment
+from orders.worker.amendments import amend_from_thread, amendment
 
 
 @dataclass

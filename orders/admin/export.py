@@ -10,7 +10,7 @@ from flashsale.accounts.shoppers import account_emails
 from inventory.models import Sale, Variant
 from inventory.money import exact_price
 from orders.documents import payments_of
-from orders.models import Order
+from orders.models import Order, total_of
 from orders.payments.models import Checkout
 
 PIECE = 2000
@@ -51,7 +51,7 @@ def _render(rows: list[Any]) -> Iterator[list[object]]:
             row.id, sale.slug, row.position,
             row.received_at.astimezone(sale.time_zone).isoformat(" ", "seconds"),
             row.status, row.reason, *names[row.variant_id],
-            row.quantity, price, price and price * row.quantity, sale.currency,
+            row.quantity, price, total_of(price, row.quantity), sale.currency,
             *row.buyer.split(":", 1), emails.get(row.buyer) or payers.get(row.id),
             " ".join(payments.get(row.id, ())),
         ]  # fmt: skip

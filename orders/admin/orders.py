@@ -130,7 +130,7 @@ class OrderAdmin(PartOfSaleAdmin):
 
     @admin.display(description=gettext_lazy("total"))
     def total(self, order: Order) -> str:
-        return money(order.price and order.price * order.quantity, order.sale)
+        return money(order.total, order.sale)
 
     @admin.display(description=gettext_lazy("status"))
     def outcome(self, order: Order) -> str:

@@ -49,7 +49,7 @@ class RefundAdmin(ModelAdmin):
     @admin.display(description=_("order total, without postage"))
     def amount(self, payment: Payment) -> str:
         order = payment.order
-        return money(order.price and order.price * order.quantity, order.sale)
+        return money(order.total, order.sale)
 
     @admin.display(description=_("paid"))
     def paid(self, payment: Payment) -> str:

@@ -10,10 +10,10 @@ from flashsale.web.fast import FastRequest, Reply, parse_json
 from flashsale.web.problems import Problem, not_found
 from inventory.models.sale import MAX_HOLD_SECONDS
 from orders import ids
-from orders.amendments import amend, amendment
 from orders.api.placing import order_reply
 from orders.messages import Action, OrderDocument, PendingDocument, encode
-from orders.results import results
+from orders.worker.amendments import amend, amendment
+from orders.worker.results import results
 
 
 class ConfirmRequest(msgspec.Struct, forbid_unknown_fields=True):

@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Awaitable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated
 
 import msgspec
 
 from flashsale.accounts.buyers import MAX_NAME_LENGTH, BuyerKind, PlainText, buyer_id, kind_of
 from flashsale.accounts.callers import Caller, authenticate, recognise
+from flashsale.db import clock
 from flashsale.web.fast import PRIVATE_JSON, FastRequest, Reply, parse_json
 from flashsale.web.problems import Problem, not_found
 from inventory.catalogue import Item, Listing, catalogue
 from orders import ids
-from orders.intake import intake
-from orders.messages import OrderDocument, PendingDocument, Place, Quantity, encode
-from orders.results import results
+from orders.messages import OrderDocument, PendingDocument, PlaceOrder, Quantity, encode
+from orders.worker.intake import intake
+from orders.worker.results import results
 
 MAX_KEY_BYTES = 255
 _ORDER_HEADERS = PRIVATE_JSON + b"location: /api/v1/orders/%b\r\n"
@@ -41,7 +42,7 @@ _decoder = msgspec.json.Decoder(OrderRequest)
 
 def place_order(request: FastRequest, slug: str) -> Awaitable[Reply]:
     """No coroutine: most orders await nothing but their receipt, and are cheaper with no task."""
-    received_at = datetime.now(UTC)
+    received_at = clock.now()
     if caller := recognise(request.headers.get(b"authorization")):
         return _place(request, slug, caller, received_at)
     return _authenticate_and_place(request, slug, received_at)
@@ -94,7 +95,9 @@ def _submit(attempt: Attempt) -> Awaitable[Reply]:
     wanted, buyer = attempt.wanted, attempt.buyer
     item = _item_on_offer(catalogue.listings.get(attempt.slug), wanted.sku, buyer)
     # No shortcut for "sold out": it would tell a retrying winner that they lost.
-    place = Place(attempt.id, item.id, buyer, wanted.quantity, wanted.waitlist, attempt.received_at)
+    place = PlaceOrder(
+        attempt.id, item.id, buyer, wanted.quantity, wanted.waitlist, attempt.received_at
+    )
     return intake.submit(place, _accepted(attempt))
 
 

@@ -9,12 +9,12 @@ from django.conf import settings
 from django.core.mail import get_connection
 from django.core.mail.backends.base import BaseEmailBackend
 from django.db import transaction
-from django.utils import timezone
 
+from flashsale.db import clock
+from flashsale.db.retrying import LEASE, claim, describe, due
 from flashsale.web.database import CONNECTION_ERRORS
 from orders.notifications.letters import compose
 from orders.notifications.models import Mail, MailPace
-from orders.retrying import LEASE, claim, describe, due
 
 logger = logging.getLogger(__name__)
 
@@ -27,21 +27,21 @@ def send_mail() -> bool:
     if not mails:
         return False
     # Late in the lease the rest is left alone, since another process may be about to take it.
-    stop_at = timezone.now() + LEASE / 2
+    stop_at = clock.now() + LEASE / 2
     with closing(get_connection()) as server:
         for mail in mails:
-            if timezone.now() < stop_at:
+            if clock.now() < stop_at:
                 _attempt(mail, server)
     return True
 
 
 def _claim_at_pace() -> list[Mail]:
     waiting = Mail.objects.order_by("kind", "due_at")
-    if MailPace.objects.filter(free_at__gt=timezone.now()).exists() or not due(waiting).exists():
+    if MailPace.objects.filter(free_at__gt=clock.now()).exists() or not due(waiting).exists():
         return []
     with transaction.atomic():
         pace, _ = MailPace.objects.select_for_update().get_or_create(pk=1)
-        now, rate = timezone.now(), settings.MAIL_PER_SECOND
+        now, rate = clock.now(), settings.MAIL_PER_SECOND
         if now < pace.free_at:
             return []
         mails = claim(waiting, min(max(int(rate), 1), MAX_PER_CONNECTION))

@@ -9,14 +9,14 @@ from django.db import models, transaction
 from django.db.models import Q
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from flashsale.db import clock
+from flashsale.db.retrying import MAX_PROBLEM_LENGTH, Retried
 from inventory.models import Sale
 from orders.fields import HexIdField
 from orders.messages import Status
 from orders.notifications.addresses import validate_endpoint_url
-from orders.retrying import MAX_PROBLEM_LENGTH, Retried
 
 MAX_ENDPOINTS = 20
 EVENTS: dict[Status, str] = {
@@ -43,7 +43,7 @@ class Endpoint(models.Model):
         _("active"), default=True, help_text=_("While it is off, no new events are kept for it.")
     )
     secret = models.CharField(_("signing secret"), default=new_secret, editable=False)
-    created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
+    created_at = models.DateTimeField(_("created"), default=clock.now, editable=False)
 
     class Meta:
         verbose_name = _("webhook endpoint")
@@ -69,7 +69,7 @@ def _tell_the_sequencer(**kwargs: Any) -> None:
 
 class DeliveryQuerySet(models.QuerySet["Delivery"]):
     def resend(self) -> int:
-        return self.update(status=Delivery.Status.PENDING, due_at=timezone.now(), attempts=0)
+        return self.update(status=Delivery.Status.PENDING, due_at=clock.now(), attempts=0)
 
 
 class Delivery(Retried):
@@ -141,7 +141,7 @@ class Mail(Retried):
 class MailPace(models.Model):
     """One row, through which all `deliver` processes keep to one rate."""
 
-    free_at = models.DateTimeField(default=timezone.now)
+    free_at = models.DateTimeField(default=clock.now)
 
     class Meta:
         default_permissions = ()

@@ -11,11 +11,11 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import Value
 from django.dispatch import receiver
-from django.utils import timezone
 
 from flashsale.accounts.buyers import BuyerKind
+from flashsale.db import clock
+from flashsale.db.bulk import insert_rows
 from flashsale.web.database import CONNECTION_ERRORS
-from inventory.bulk import insert_rows
 from inventory.models import Sale
 from orders.messages import OrderDocument, Status, encode
 from orders.models import Order
@@ -57,7 +57,7 @@ def _read_audience(**kwargs: Any) -> None:
 def _write_messages(
     orders: list[OrderDocument], earlier: list[Status | None], **kwargs: Any
 ) -> None:
-    now = timezone.now()
+    now = clock.now()
     try:
         deliveries = list(_deliveries(orders, now)) if _audience.endpoints else []
         mails = _mails(orders, earlier) if settings.MAIL_IS_SET_UP else {}

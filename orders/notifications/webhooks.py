@@ -13,13 +13,13 @@ from typing import NamedTuple
 import aiohttp
 from django.db import transaction
 from django.db.models import Exists, OuterRef
-from django.utils import timezone
 from standardwebhooks.webhooks import Webhook
 
+from flashsale.db import clock
+from flashsale.db.retrying import claim, describe, due
 from flashsale.web.database import CONNECTION_ERRORS
 from orders.notifications.addresses import checked_socket
 from orders.notifications.models import Delivery, Endpoint
-from orders.retrying import claim, describe, due
 
 logger = logging.getLogger(__name__)
 
@@ -129,7 +129,7 @@ async def _open_session() -> aiohttp.ClientSession:
 
 
 async def _post(session: aiohttp.ClientSession, delivery: Delivery) -> Answer:
-    now, endpoint, body = timezone.now(), delivery.endpoint, delivery.body
+    now, endpoint, body = clock.now(), delivery.endpoint, delivery.body
     headers = {
         "webhook-id": delivery.message_id,
         "webhook-timestamp": str(int(now.timestamp())),
@@ -146,7 +146,7 @@ async def _post(session: aiohttp.ClientSession, delivery: Delivery) -> Answer:
 
 @transaction.atomic
 def _record(answers: dict[Delivery, Answer]) -> None:
-    now = timezone.now()
+    now = clock.now()
     alike = defaultdict(list)
     for delivery, answer in answers.items():
         alike[answer, delivery.attempts].append(delivery)
@@ -178,7 +178,7 @@ def _switch_off(gone: Endpoint) -> None:
 def prune_log() -> bool:
     """Deletes some of the oldest deliveries, and says whether there may be more."""
     oldest = Delivery.objects.order_by("pk").values_list("pk", "created_at")[:PRUNED_AT_ONCE]
-    cutoff = timezone.now() - LOG_KEPT
+    cutoff = clock.now() - LOG_KEPT
     if stale := [pk for pk, created_at in oldest if created_at < cutoff]:
         Delivery.objects.filter(pk__in=stale).delete()
     return bool(stale)

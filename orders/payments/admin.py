@@ -6,9 +6,9 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from flashsale.db import clock
 from flashsale.web.admin import ModelAdmin
 from flashsale.web.exports import csv_response
 from flashsale.web.links import badge
@@ -78,7 +78,7 @@ class CheckoutAdmin(ModelAdmin):
 
     @admin.action(description=_("Ask Stripe again now"), permissions=["change"])
     def try_again(self, request: HttpRequest, checkouts: QuerySet[Checkout]) -> None:
-        count = checkouts.filter(state__in=STEPS).update(due_at=timezone.now(), attempts=0)
+        count = checkouts.filter(state__in=STEPS).update(due_at=clock.now(), attempts=0)
         messages.success(request, _("Checkouts to be looked at again: %d.") % count)
 
     @admin.action(description=_("Mark as given back another way"), permissions=["change"])

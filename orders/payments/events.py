@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from flashsale.web.database import CONNECTION_ERRORS
 from flashsale.web.fast import problem_response
 from flashsale.web.problems import Problem, unavailable
-from orders.payments.gateway import Session, client
+from orders.payments.gateway import CheckoutSession, client
 from orders.payments.models import Checkout
 from orders.payments.settling import UNPAID, take_in
 
@@ -52,7 +52,7 @@ def _handle(event: stripe.Event) -> None:
             | "checkout.session.expired"
             | "checkout.session.async_payment_succeeded"
         ):
-            take_in(Session.of(subject))
+            take_in(CheckoutSession.of(subject))
         case "checkout.session.async_payment_failed":
             unpaid = Checkout.objects.filter(pk=subject["id"], state__in=UNPAID)
             unpaid.move(State.ENDED, due_at=None)

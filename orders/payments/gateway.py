@@ -61,7 +61,7 @@ class Collected(msgspec.Struct):
     shipping_details: Person | None = None
 
 
-class Session(msgspec.Struct):
+class CheckoutSession(msgspec.Struct):
     id: str
     status: str | None
     payment_status: str
@@ -74,7 +74,7 @@ class Session(msgspec.Struct):
     shipping_details: Person | None = None
 
     @classmethod
-    def of(cls, session: stripe.StripeObject) -> "Session":
+    def of(cls, session: stripe.StripeObject) -> "CheckoutSession":
         return msgspec.convert(session.to_dict(), cls)
 
     def payer(self) -> dict[str, str]:

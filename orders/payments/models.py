@@ -4,12 +4,12 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 from django.dispatch import receiver
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from flashsale.db import clock
+from flashsale.db.retrying import MAX_PROBLEM_LENGTH, Retried
 from inventory.money import DECIMAL_PLACES
 from orders.models import Order
-from orders.retrying import MAX_PROBLEM_LENGTH, Retried
 from orders.signals import erasing_buyer
 
 ADDRESS_FIELDS = ("line1", "line2", "postal_code", "city", "region", "country")
@@ -22,7 +22,7 @@ class CheckoutQuerySet(models.QuerySet["Checkout"]):
 
     def move(self, state: "Checkout.State", **fields: Any) -> int:
         """Filter by the states that they may leave: webhooks and `deliver` run side by side."""
-        fresh = {"due_at": timezone.now(), "attempts": 0, "problem": ""}
+        fresh = {"due_at": clock.now(), "attempts": 0, "problem": ""}
         return self.update(state=state, **fresh | fields)
 
 
@@ -46,7 +46,7 @@ class Checkout(Retried):
     url = models.TextField()
     amount = models.DecimalField(_("amount"), max_digits=30, decimal_places=DECIMAL_PLACES)
     currency = models.CharField(_("currency"), max_length=3)
-    created_at = models.DateTimeField(_("opened"), default=timezone.now, db_index=True)
+    created_at = models.DateTimeField(_("opened"), default=clock.now, db_index=True)
     expires_at = models.DateTimeField()  # when Stripe ends it, if we have not
     payment_reference = models.CharField(_("payment reference"), blank=True, db_index=True)
     problem = models.CharField(_("problem"), max_length=MAX_PROBLEM_LENGTH, blank=True)

@@ -11,12 +11,13 @@ import msgspec
 import stripe
 from django.conf import settings
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from rest_framework.utils.urls import replace_query_param
 
 from flashsale.accounts.buyers import BuyerKind
 from flashsale.accounts.callers import authenticate
+from flashsale.db import clock
+from flashsale.db.retrying import describe
 from flashsale.web.database import in_database
 from flashsale.web.fast import FastRequest, Reply
 from flashsale.web.problems import Problem, not_found
@@ -27,7 +28,6 @@ from orders.models import Order
 from orders.notifications.letters import email_of
 from orders.payments.gateway import client, minor_units
 from orders.payments.models import Checkout
-from orders.retrying import describe
 
 if TYPE_CHECKING:
     from stripe.params.checkout import SessionCreateParams
@@ -79,7 +79,7 @@ def _open_page(order: Order) -> str | None:
     if order.checkouts.filter(state__in=[Checkout.State.SETTLING, Checkout.State.PAID]).exists():
         raise Problem(409, "already_paid", _("Your payment is being confirmed."))
     pages = order.checkouts.filter(state=Checkout.State.OPEN)
-    pages.filter(expires_at__lte=timezone.now()).move(Checkout.State.ENDING)
+    pages.filter(expires_at__lte=clock.now()).move(Checkout.State.ENDING)
     return pages.values_list("url", flat=True).first()
 
 
@@ -110,7 +110,7 @@ def _create_session(terms: "SessionCreateParams") -> stripe.checkout.Session:
 
 def _keep_page(order: Order, session: stripe.checkout.Session) -> str:
     """Of two clicks, one page is kept. Nobody learns the other's address, so nobody pays there."""
-    assert order.price is not None
+    assert order.total is not None
     assert order.expires_at is not None
     expires_at = datetime.fromtimestamp(session.expires_at, UTC)
     checkout, _created = order.checkouts.get_or_create(
@@ -118,7 +118,7 @@ def _keep_page(order: Order, session: stripe.checkout.Session) -> str:
         defaults={
             "id": session.id,
             "url": str(session.url),
-            "amount": order.price * order.quantity + order.sale.postage,
+            "amount": order.total + order.sale.postage,
             "currency": order.sale.currency,
             "expires_at": expires_at,
             "due_at": min(order.expires_at - LAST_LOOK, expires_at),
@@ -130,7 +130,7 @@ def _keep_page(order: Order, session: stripe.checkout.Session) -> str:
 def _terms(order: Order, back_url: str, email: str | None) -> "SessionCreateParams":
     assert order.price is not None
     assert order.expires_at is not None
-    sale, variant, now = order.sale, order.variant, timezone.now()
+    sale, variant, now = order.sale, order.variant, clock.now()
     expires_at = min(max(order.expires_at, now + SHORTEST_PAGE), now + LONGEST_PAGE)
     name = ", ".join(filter(None, [variant.product.name, variant.label]))
     terms: SessionCreateParams = {

@@ -11,15 +11,15 @@ from datetime import timedelta
 import stripe
 from django.conf import settings
 from django.db import connection
-from django.utils import timezone
 
+from flashsale.db import clock
+from flashsale.db.retrying import claim, describe
 from flashsale.web.database import CONNECTION_ERRORS
-from orders.amendments import amend_from_thread, amendment
 from orders.messages import Action, PaymentStatus, Status
 from orders.models import Payment
-from orders.payments.gateway import Session, client, minor_units
+from orders.payments.gateway import CheckoutSession, client, minor_units
 from orders.payments.models import Checkout, CheckoutQuerySet
-from orders.retrying import claim, describe
+from orders.worker.amendments import amend_from_thread, amendment
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ CALLS_AT_ONCE = 8
 CONFIRMED_WITHIN = timedelta(seconds=3)
 
 
-def take_in(session: Session) -> None:
+def take_in(session: CheckoutSession) -> None:
     """Acts on what Stripe says of a page. Old news changes nothing, so any order of events does."""
     ours = Checkout.objects.filter(pk=session.id)
     if session.status == "expired":
@@ -46,13 +46,13 @@ def take_in(session: Session) -> None:
                 _tell_sequencer(checkout, Action.CONFIRM, wait_seconds=0)
 
 
-def _record_payment(checkout: Checkout, session: Session) -> None:
+def _record_payment(checkout: Checkout, session: CheckoutSession) -> None:
     reference = session.payment_intent or session.id  # a page for nothing has no payment
     paid = {"payment_reference": reference, **session.payer()}
     unpaid = Checkout.objects.filter(pk=checkout.pk, state__in=UNPAID)
     price = minor_units(checkout.amount, checkout.currency), checkout.currency.lower()
     if (session.amount_total, session.currency) == price:
-        unpaid.move(State.PAID, due_at=timezone.now() + CONFIRMED_WITHIN, **paid)
+        unpaid.move(State.PAID, due_at=clock.now() + CONFIRMED_WITHIN, **paid)
     else:
         logger.error("%s is not the price of order %s; refunding", reference, checkout.order_id)
         unpaid.move(State.REFUNDING, **paid)
@@ -101,7 +101,7 @@ def _unmoved(checkout: Checkout) -> CheckoutQuerySet:
 
 
 def _ask_stripe(checkout: Checkout) -> bool:
-    take_in(Session.of(client().v1.checkout.sessions.retrieve(checkout.id)))
+    take_in(CheckoutSession.of(client().v1.checkout.sessions.retrieve(checkout.id)))
     return False  # if there was news, the row has moved on
 
 
@@ -110,7 +110,7 @@ def _end_page(checkout: Checkout) -> bool:
         session = client().v1.checkout.sessions.expire(checkout.id)
     except stripe.InvalidRequestError:  # it is no longer open: perhaps paid at the last moment
         return _ask_stripe(checkout)
-    take_in(Session.of(session))
+    take_in(CheckoutSession.of(session))
     return True
 
 

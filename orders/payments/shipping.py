@@ -32,7 +32,7 @@ def rows_to_ship(sale: Sale) -> Iterator[list[object]]:
         for payment in page:
             order, variant = payment.order, payment.order.variant
             payer = checkouts.get((order.id, payment.reference)) or Checkout(
-                amount=(order.price or Decimal()) * order.quantity
+                amount=(order.total or Decimal())
             )
             yield [
                 order.id, payer.name, *(getattr(payer, field) for field in ADDRESS_FIELDS),

@@ -6,14 +6,14 @@ from itertools import islice
 
 from django.db import connection
 
+from flashsale.db.outages import Outage
 from flashsale.web.database import in_database
-from flashsale.web.outages import Outage
 from flashsale.web.problems import Problem
 from orders.documents import documents_by_id
-from orders.feed import feed
 from orders.ids import id_range
 from orders.messages import OrderDocument, Results, Status
-from orders.sockets.outbox import Outbox, message
+from orders.sockets.send_queue import SendQueue, message
+from orders.worker.feed import feed
 
 # A sale's slug, and a buyer.
 Key = tuple[str, str]
@@ -29,18 +29,18 @@ MAX_VERSIONS_KEPT = 2 * MAX_ORDERS_AT_FIRST
 class Follower:
     """One socket, for as long as one token lasts."""
 
-    __slots__ = ("_outbox", "_versions", "key")
+    __slots__ = ("_send_queue", "_versions", "key")
 
-    def __init__(self, key: Key, outbox: Outbox) -> None:
+    def __init__(self, key: Key, send_queue: SendQueue) -> None:
         self.key = key
-        self._outbox = outbox
+        self._send_queue = send_queue
         self._versions: dict[str, int] = {}
 
     def tell(self, order: OrderDocument) -> None:
         # Broker and database overlap, so an order can come twice, or after a later version of it.
         if order.version > self._versions.get(order.id, 0):
             self._versions[order.id] = order.version
-            self._outbox.put(message("order", order=order))
+            self._send_queue.put(message("order", order=order))
             if len(self._versions) > MAX_VERSIONS_KEPT:
                 del self._versions[next(iter(self._versions))]
 
@@ -133,4 +133,3 @@ def standing_orders(keys: Collection[Key]) -> list[OrderDocument]:
 
 
 followers = Followers()
-feed.listeners.append(followers.note)

@@ -12,25 +12,25 @@ from flashsale.web.database import in_database
 from flashsale.web.problems import Problem
 from inventory.catalogue import Listing, catalogue, load_listing
 from inventory.models import Sale
-from orders.sockets.outbox import Outbox
+from orders.sockets.send_queue import SendQueue
 from orders.sockets.stock import StockShown, audiences, turn_away
 
 POLL_SECONDS = 1
 
 
-async def preview(slug: str, session_key: str, outbox: Outbox) -> None:
+async def preview(slug: str, session_key: str, send_queue: SendQueue) -> None:
     """Goes on until the sale is public, or the session is no longer that of staff."""
     shown = StockShown()
     while slug not in catalogue.listings:
         with suppress(Problem):  # the database is away
             if (found := await in_database(_read_as_staff, slug, session_key)) is None:
-                turn_away(outbox)
+                turn_away(send_queue)
                 return
             listing, available = found
             if event := shown.update(listing, available.__getitem__):
-                outbox.put(event)
+                send_queue.put(event)
         await asyncio.sleep(POLL_SECONDS)
-    audiences.join(catalogue.listings[slug], outbox)
+    audiences.join(catalogue.listings[slug], send_queue)
 
 
 def _read_as_staff(slug: str, session_key: str) -> tuple[Listing, dict[int, int]] | None:

@@ -4,12 +4,12 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from django.utils import timezone
 from msgspec import Raw
 
+from flashsale.db import clock
 from inventory.catalogue import Listing, catalogue
 from orders.messages import encode
-from orders.sockets.outbox import Close, Event, Outbox, message
+from orders.sockets.send_queue import Close, Event, SendQueue, message
 
 # Sending competes with orders for the worker, so a larger audience is told less often.
 MESSAGES_A_SECOND = 5000
@@ -51,20 +51,20 @@ class StockShown:
         return self._message(self._all_variants)
 
     def _message(self, variants: Raw) -> Event:
-        return message("stock", **self._terms, variants=variants, now=timezone.now())
+        return message("stock", **self._terms, variants=variants, now=clock.now())
 
 
 def _variants(available: dict[str, int]) -> Raw:
     return Raw(encode([{"sku": sku, "available": units} for sku, units in available.items()]))
 
 
-def turn_away(outbox: Outbox) -> None:
-    outbox.fail("not_found", "There is no such sale.", Close.NO_SUCH_SALE)
+def turn_away(send_queue: SendQueue) -> None:
+    send_queue.fail("not_found", "There is no such sale.", Close.NO_SUCH_SALE)
 
 
 class _Audience:
     def __init__(self, listing: Listing) -> None:
-        self.outboxes: set[Outbox] = set()
+        self.send_queues: set[SendQueue] = set()
         self.changed = asyncio.Event()
         self.shown = StockShown()
         self.shown.update(listing, catalogue.available)
@@ -76,8 +76,8 @@ class _Audience:
             self.changed.clear()
             started = time.monotonic()
             if (listing := catalogue.listings.get(slug)) is None:
-                for outbox in self.outboxes:
-                    turn_away(outbox)
+                for send_queue in self.send_queues:
+                    turn_away(send_queue)
             elif event := self.shown.update(listing, catalogue.available):
                 await self._broadcast(event)
             took = time.monotonic() - started
@@ -85,12 +85,12 @@ class _Audience:
             await asyncio.sleep(max(self._spacing_seconds() - took, took))
 
     def _spacing_seconds(self) -> float:
-        seconds = len(self.outboxes) / MESSAGES_A_SECOND
+        seconds = len(self.send_queues) / MESSAGES_A_SECOND
         return min(max(seconds, MIN_SPACING_SECONDS), MAX_SPACING_SECONDS)
 
     async def _broadcast(self, event: Event) -> None:
-        for number, outbox in enumerate(list(self.outboxes), 1):
-            outbox.put(event)
+        for number, send_queue in enumerate(list(self.send_queues), 1):
+            send_queue.put(event)
             if number % SOCKETS_PER_TURN == 0:
                 await asyncio.sleep(0)
 
@@ -101,24 +101,23 @@ class Audiences:
     def __init__(self) -> None:
         self._by_slug: dict[str, _Audience] = {}
 
-    def join(self, listing: Listing, outbox: Outbox) -> None:
+    def join(self, listing: Listing, send_queue: SendQueue) -> None:
         slug = listing.sale.slug
         if slug not in self._by_slug:
             self._by_slug[slug] = _Audience(listing)
         audience = self._by_slug[slug]
-        audience.outboxes.add(outbox)
-        outbox.put(audience.shown.everything())
+        audience.send_queues.add(send_queue)
+        send_queue.put(audience.shown.everything())
 
-    def leave(self, slug: str, outbox: Outbox) -> None:
+    def leave(self, slug: str, send_queue: SendQueue) -> None:
         if audience := self._by_slug.get(slug):
-            audience.outboxes.discard(outbox)
-            if not audience.outboxes:
+            audience.send_queues.discard(send_queue)
+            if not audience.send_queues:
                 self._by_slug.pop(slug).task.cancel()
 
-    def note_change(self, slug: str) -> None:
+    def note_update(self, slug: str) -> None:
         if audience := self._by_slug.get(slug):
             audience.changed.set()
 
 
 audiences = Audiences()
-catalogue.watchers.append(audiences.note_change)

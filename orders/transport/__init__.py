@@ -4,9 +4,9 @@ from functools import cache
 
 from django.conf import settings
 
-from orders.transport.interface import Delivery, Inbox, Transport, Unavailable
+from orders.transport.interface import Inbox, ReceivedFrame, Transport, Unavailable
 
-__all__ = ["Delivery", "Inbox", "Transport", "Unavailable", "get_transport"]
+__all__ = ["Inbox", "ReceivedFrame", "Transport", "Unavailable", "get_transport"]
 
 
 @cache

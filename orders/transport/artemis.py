@@ -5,9 +5,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from orders.transport.interface import Delivery, DeliveryQueue
-from orders.transport.link import Link, Outgoing
-from orders.transport.session import Broker, Session, parse_brokers
+from orders.transport.client import Client, Outgoing
+from orders.transport.connection import Broker, Connection, parse_brokers
+from orders.transport.interface import FrameQueue, ReceivedFrame
 
 COMMANDS = "flashsale.commands"
 RESULTS = "flashsale.results"
@@ -27,25 +27,25 @@ TAKE_RESULTS = {"destination": RESULTS, "subscription-type": "MULTICAST", "ack":
 
 class ArtemisInbox:
     def __init__(self, brokers: list[Broker]) -> None:
-        self._queue = DeliveryQueue()
+        self._queue = FrameQueue()
         self._changing = threading.Lock()
-        self._link = Link("deciding", brokers, TAKE_COMMANDS, self._received, self._lost)
+        self._client = Client("deciding", brokers, TAKE_COMMANDS, self._received, self._lost)
 
-    def take(self, max_bytes: int, timeout_seconds: float) -> list[Delivery]:
+    def take(self, max_bytes: int, timeout_seconds: float) -> list[ReceivedFrame]:
         return self._queue.take(max_bytes, timeout_seconds)
 
-    def acknowledge(self, deliveries: list[Delivery]) -> None:
-        if deliveries:
-            session, ack_id = deliveries[-1].handle
-            self._link.put(Outgoing("ACK", {"id": ack_id}, only_on=session))
+    def acknowledge(self, frames: list[ReceivedFrame]) -> None:
+        if frames:
+            connection, ack_id = frames[-1].handle
+            self._client.put(Outgoing("ACK", {"id": ack_id}, only_on=connection))
 
     def close(self) -> None:
-        self._link.close()
+        self._client.close()
 
-    def _received(self, session: Session, frame: Any) -> None:
+    def _received(self, connection: Connection, frame: Any) -> None:
         with self._changing:  # or a straggler could outlive `_lost`, and jump the queue
-            if not session.ended:
-                self._queue.put(Delivery(frame.body, (session, frame.headers["ack"])))
+            if not connection.ended:
+                self._queue.put(ReceivedFrame(frame.body, (connection, frame.headers["ack"])))
 
     def _lost(self) -> None:
         """A lost connection's frames are delivered again on the next."""
@@ -56,8 +56,8 @@ class ArtemisInbox:
 class ArtemisTransport:
     def __init__(self, urls: str) -> None:
         self._brokers = parse_brokers(urls)
-        self._sender = Link("sending", self._brokers)
-        self._listeners: list[Link] = []
+        self._sender = Client("sending", self._brokers)
+        self._listeners: list[Client] = []
 
     def send(self, body: bytes) -> Future[None]:
         receipt: Future[None] = Future()
@@ -73,12 +73,14 @@ class ArtemisTransport:
 
     def listen(self, on_results: Callable[[bytes], None]) -> None:
         # A connection of its own, so that receipts never queue behind results.
-        link = Link("results", self._brokers, TAKE_RESULTS, lambda _, frame: on_results(frame.body))
-        self._listeners.append(link)
+        client = Client(
+            "results", self._brokers, TAKE_RESULTS, lambda _, frame: on_results(frame.body)
+        )
+        self._listeners.append(client)
 
     def is_ready(self) -> bool:
         return self._sender.is_up
 
     def close(self) -> None:
-        for link in (self._sender, *self._listeners):
-            link.close()
+        for client in (self._sender, *self._listeners):
+            client.close()

@@ -9,7 +9,7 @@ class Unavailable(Exception):
     """A frame may or may not have been stored."""
 
 
-class Delivery(NamedTuple):
+class ReceivedFrame(NamedTuple):
     body: bytes
     handle: Any  # what its transport needs to acknowledge it
 
@@ -17,10 +17,10 @@ class Delivery(NamedTuple):
 class Inbox(Protocol):
     """The only consumer of the command queue."""
 
-    def take(self, max_bytes: int, timeout_seconds: float) -> list[Delivery]:
+    def take(self, max_bytes: int, timeout_seconds: float) -> list[ReceivedFrame]:
         """The frames that are waiting, in order. Waits only if there are none."""
 
-    def acknowledge(self, deliveries: list[Delivery]) -> None:
+    def acknowledge(self, frames: list[ReceivedFrame]) -> None:
         """Removes everything that has been taken, up to the last of these."""
 
     def close(self) -> None:
@@ -47,36 +47,36 @@ class Transport(Protocol):
     def close(self) -> None: ...
 
 
-class DeliveryQueue:
+class FrameQueue:
     """Hands frames from the thread that receives them to the sequencer's."""
 
     def __init__(self) -> None:
-        self._deliveries: deque[Delivery] = deque()
+        self._frames: deque[ReceivedFrame] = deque()
         self._arrived = threading.Condition()
 
     def __len__(self) -> int:
-        return len(self._deliveries)
+        return len(self._frames)
 
-    def put(self, delivery: Delivery) -> None:
+    def put(self, delivery: ReceivedFrame) -> None:
         with self._arrived:
-            self._deliveries.append(delivery)
+            self._frames.append(delivery)
             self._arrived.notify()
 
-    def put_back(self, deliveries: Iterable[Delivery]) -> None:
+    def put_back(self, frames: Iterable[ReceivedFrame]) -> None:
         with self._arrived:
-            self._deliveries.extendleft(reversed(list(deliveries)))
+            self._frames.extendleft(reversed(list(frames)))
             self._arrived.notify()
 
     def clear(self) -> None:
         with self._arrived:
-            self._deliveries.clear()
+            self._frames.clear()
 
-    def take(self, max_bytes: int, timeout_seconds: float) -> list[Delivery]:
+    def take(self, max_bytes: int, timeout_seconds: float) -> list[ReceivedFrame]:
         taken = []
         with self._arrived:
-            self._arrived.wait_for(lambda: self._deliveries, timeout_seconds)
-            while self._deliveries and max_bytes > 0:
-                taken.append(self._deliveries.popleft())
+            self._arrived.wait_for(lambda: self._frames, timeout_seconds)
+            while self._frames and max_bytes > 0:
+                taken.append(self._frames.popleft())
                 max_bytes -= len(taken[-1].body)
         return taken
 

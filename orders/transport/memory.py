@@ -4,24 +4,24 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from orders.transport.interface import Delivery, DeliveryQueue, failed
+from orders.transport.interface import FrameQueue, ReceivedFrame, failed
 
 MAX_WAITING_FRAMES = 256
 
 
 class MemoryInbox:
-    def __init__(self, queue: DeliveryQueue) -> None:
+    def __init__(self, queue: FrameQueue) -> None:
         self._queue = queue
         self.is_open = True
-        self._in_hand: deque[Delivery] = deque()
+        self._in_hand: deque[ReceivedFrame] = deque()
 
-    def take(self, max_bytes: int, timeout_seconds: float) -> list[Delivery]:
-        deliveries = self._queue.take(max_bytes, timeout_seconds)
-        self._in_hand += deliveries
-        return deliveries
+    def take(self, max_bytes: int, timeout_seconds: float) -> list[ReceivedFrame]:
+        frames = self._queue.take(max_bytes, timeout_seconds)
+        self._in_hand += frames
+        return frames
 
-    def acknowledge(self, deliveries: list[Delivery]) -> None:
-        while deliveries and not deliveries[-1].handle.done():
+    def acknowledge(self, frames: list[ReceivedFrame]) -> None:
+        while frames and not frames[-1].handle.done():
             self._in_hand.popleft().handle.set_result(None)
 
     def close(self) -> None:
@@ -32,7 +32,7 @@ class MemoryInbox:
 
 class MemoryTransport:
     def __init__(self) -> None:
-        self._queue = DeliveryQueue()
+        self._queue = FrameQueue()
         self._inbox: MemoryInbox | None = None
         self._listeners: list[Callable[[bytes], None]] = []
 
@@ -41,7 +41,7 @@ class MemoryTransport:
             return failed("The sequencer is not keeping up.")
         future: Future[None] = Future()
         future.set_running_or_notify_cancel()  # a caller that gives up cannot take it back
-        self._queue.put(Delivery(body, future))
+        self._queue.put(ReceivedFrame(body, future))
         return future
 
     def consume(self) -> MemoryInbox:

@@ -1,3 +1,3 @@
-from sequencer.admin import parked, sales
+from sequencer.admin import parked
 
-__all__ = ["parked", "sales"]
+__all__ = ["parked"]

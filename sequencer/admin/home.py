@@ -6,7 +6,8 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
-from inventory.models import Leader, Sale
+from flashsale.db.heartbeat import sequencer_is_running
+from inventory.models import Sale
 from orders.admin.refunds import owed_back
 from orders.tallies import by_status, latest_tally
 from sequencer.models import ParkedCommand
@@ -27,7 +28,7 @@ def home_page(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
             {"sale": sale, "revenue": tally.revenue, "statuses": by_status(tally)}
             for sale, tally in tallies.items()
         ],
-        "sequencer_is_running": Leader.objects.alive().exists(),
+        "sequencer_is_running": sequencer_is_running(),
         "mail_is_set_up": settings.MAIL_IS_SET_UP,
         "refunds_due": owed_back().count(),
         "parked": ParkedCommand.objects.count(),

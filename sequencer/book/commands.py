@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from orders.messages import Amend, Command, Place, Tick
+from orders.messages import Amend, Command, PlaceOrder, Tick
 from sequencer.book import waiting
 from sequencer.book.batch import Batch
 from sequencer.book.holds import amend
@@ -13,7 +13,7 @@ from sequencer.book.state import NEVER, Book, Sale
 
 def run(batch: Batch, commands: Iterable[Command]) -> None:
     for command in commands:
-        if isinstance(command, Place):
+        if isinstance(command, PlaceOrder):
             place(batch, command)
         elif isinstance(command, Amend):
             amend(batch, command)
@@ -33,7 +33,7 @@ def draw_is_due(book: Book, sale: Sale) -> bool:
     return (
         sale.awaits_draw()
         and (sale.drawn or terms.opens_at <= book.clock)
-        and not (sale.stands_still or terms.archived)
+        and not (sale.is_suspended or terms.archived)
     )
 
 

@@ -2,7 +2,7 @@
 
 import hmac
 
-from orders.messages import Place, Reason
+from orders.messages import PlaceOrder, Reason
 from sequencer.book import waiting
 from sequencer.book.batch import ENTERED, REFUSED, WAITING, Batch
 from sequencer.book.holds import win
@@ -11,7 +11,7 @@ from sequencer.book.state import Order, Terms
 SOLD_OUT = Reason.SOLD_OUT
 
 
-def place(batch: Batch, command: Place) -> None:
+def place(batch: Batch, command: PlaceOrder) -> None:
     if command.id in batch.seen_ids or command.id in batch.changed:
         return
     variant = batch.book.variants[command.variant_id]

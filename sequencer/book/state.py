@@ -79,7 +79,7 @@ class Sale:
         return self.terms.has_limits or self.awaits_draw()
 
     @property
-    def stands_still(self) -> bool:
+    def is_suspended(self) -> bool:
         """Whether draws and promotions must wait. An archived sale has only refusals to give."""
         terms = self.terms
         return self.restocking or (not terms.archived and (terms.paused or not terms.published))

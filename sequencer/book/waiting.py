@@ -23,7 +23,7 @@ def serve(batch: Batch, sale: Sale) -> None:
     while sale.unserved:
         _, variant = sale.unserved.popitem()
         for order, reason in _leavers(batch, variant):
-            if not batch.turn_left or sale.stands_still:
+            if not batch.turn_left or sale.is_suspended:
                 sale.unserved[variant.id] = variant
                 return
             batch.turn_left -= 1

@@ -5,16 +5,14 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from inventory.bulk import Probe
 from inventory.money import exact_price
 from orders import models
 from orders.documents import payments_of
-from orders.fields import as_hex
-from orders.messages import Amend, Command, Place, Reason, Status
+from orders.messages import Amend, Command, PlaceOrder, Reason, Status
 from sequencer.book import waiting
 from sequencer.book.batch import COUNTED, WAITING, Batch, join_line
 from sequencer.book.state import Order
-from sequencer.store.sales import Shelf
+from sequencer.store.loader import Loader
 
 # In the order of the book's `Order`: a draw reads a million, and keywords would double the time.
 _COLUMNS = (
@@ -23,15 +21,6 @@ _COLUMNS = (
 )  # fmt: skip
 _STATUSES = {status.value: status for status in Status}
 
-_STORED = Probe(models.Order.objects.values_list("id"), "id")
-# Naming the sale too would invite a plan that reads all of the sale's orders.
-_CLAIMS = Probe(
-    models.Order.objects.exclude(status=Status.REFUSED.value).values_list(
-        "buyer", "sale_id", "variant__product_id", "quantity", "status"
-    ),
-    "buyer",
-)
-
 
 class UnknownVariant(LookupError):
     def __init__(self, ids: set[int]) -> None:
@@ -39,18 +28,18 @@ class UnknownVariant(LookupError):
         self.ids = ids
 
     def stops(self, command: Command) -> bool:
-        return isinstance(command, Place) and command.variant_id in self.ids
+        return isinstance(command, PlaceOrder) and command.variant_id in self.ids
 
 
-def prepare(shelf: Shelf, batch: Batch, commands: Sequence[Command]) -> None:
+def prepare(loader: Loader, batch: Batch, commands: Sequence[Command]) -> None:
     variants, buyers = batch.book.variants, set()
-    if places := [command for command in commands if isinstance(command, Place)]:
+    if places := [command for command in commands if isinstance(command, PlaceOrder)]:
         named = {place.variant_id for place in places}
-        shelf.need_variants(named)
-        if missing := shelf.lacks(named):
+        loader.need_variants(named)
+        if missing := loader.lacks(named):
             raise UnknownVariant(missing)
-        stored = _STORED.among([place.id for place in places])
-        batch.seen_ids.update(as_hex(order_id) for (order_id,) in stored)
+        stored = models.Order.objects.filter(id__among=[place.id for place in places])
+        batch.seen_ids.update(stored.values_list("id", flat=True))
         limited = {variant_id for variant_id in named if variants[variant_id].sale.counts_claims}
         buyers = {place.buyer for place in places if place.variant_id in limited}
 
@@ -58,7 +47,7 @@ def prepare(shelf: Shelf, batch: Batch, commands: Sequence[Command]) -> None:
         done = models.Amendment.objects.filter(id__among=[amend.id for amend in amends])
         batch.seen_ids.update(done.values_list("id", flat=True))
         amended = models.Order.objects.filter(id__among={amend.order_id for amend in amends})
-        batch.orders.update((order.id, order) for order in load_orders(shelf, amended))
+        batch.orders.update((order.id, order) for order in load_orders(loader, amended))
         # Only reinstating one checks the limits.
         buyers.update(o.buyer for o in batch.orders.values() if o.status is Status.EXPIRED)
 
@@ -69,35 +58,37 @@ def load_claims(batch: Batch, buyers: Iterable[str]) -> None:
     """What these buyers already have, or are waiting for."""
     if not (buyers := set(buyers)):
         return
-    for buyer, sale_id, product_id, quantity, status in _CLAIMS.among(buyers):
+    claims = models.Order.objects.exclude(status=Status.REFUSED.value).filter(buyer__among=buyers)
+    rows = claims.values_list("buyer", "sale_id", "variant__product_id", "quantity", "status")
+    for buyer, sale_id, product_id, quantity, status in rows:
         if status in COUNTED and (sale := batch.book.sales.get(sale_id)):
             batch.claim(buyer, sale, product_id, quantity)
         elif status == Status.ENTERED:
             batch.entries.add((buyer, product_id))
 
 
-def load_orders(shelf: Shelf, orders: QuerySet[models.Order]) -> list[Order]:
+def load_orders(loader: Loader, orders: QuerySet[models.Order]) -> list[Order]:
     """Stored orders as the book's. One that is waiting is the very object that stands in line."""
     return [
         order.variant.sale.lines[order.variant.id].get(order.id, order.quantity)
         if order.status is WAITING
         else order
-        for order in _read_orders(shelf, orders)
+        for order in _read_orders(loader, orders)
     ]
 
 
-def load_waiting_lists(shelf: Shelf) -> None:
+def load_waiting_lists(loader: Loader) -> None:
     in_line = models.Order.objects.with_variant().filter(status=Status.WAITING.value)
-    for order in _read_orders(shelf, in_line.order_by("variant_id", "position")):
+    for order in _read_orders(loader, in_line.order_by("variant_id", "position")):
         join_line(order)
-    for sale in shelf.book.sales.values():
+    for sale in loader.book.sales.values():
         waiting.look_again(sale)
 
 
-def _read_orders(shelf: Shelf, orders: QuerySet[models.Order]) -> list[Order]:
+def _read_orders(loader: Loader, orders: QuerySet[models.Order]) -> list[Order]:
     rows: list[Any] = list(orders.values_list(*_COLUMNS))
-    shelf.need_variants({row[1] for row in rows})
-    variants = shelf.book.variants
+    loader.need_variants({row[1] for row in rows})
+    variants = loader.book.variants
     loaded = [Order(row[0], variants[row[1]], *row[2:]) for row in rows]
     payments = payments_of([order.id for order in loaded if order.version > 1])
     for order in loaded:

@@ -9,9 +9,9 @@ from typing import Any
 
 from django.db import connection
 from django.db.models import QuerySet
-from django.utils import timezone
 
-from inventory.bulk import insert_rows, update_rows
+from flashsale.db import clock
+from flashsale.db.bulk import insert_rows, update_rows
 from inventory.lines import Line, decode_lines
 from inventory.models import LedgerEntry, Product, Sale, Stock, StockChange, Variant
 
@@ -52,11 +52,11 @@ class Restock:
         ):  # it has doubled
             _refresh_statistics()
         if change.lines_applied == change.line_count:
-            change.status, change.finished_at = StockChange.Status.APPLIED, timezone.now()
+            change.status, change.finished_at = StockChange.Status.APPLIED, clock.now()
         change.save(update_fields=["status", "lines_applied", "finished_at"])
 
     def refuse(self, errors: list[dict[str, str]]) -> None:
-        self.change.status, self.change.finished_at = StockChange.Status.REFUSED, timezone.now()
+        self.change.status, self.change.finished_at = StockChange.Status.REFUSED, clock.now()
         self.change.errors = errors[:MAX_ERRORS_KEPT]
         StockChange.objects.filter(pk=self.change.pk).update(
             status=self.change.status,
@@ -161,4 +161,4 @@ def _update_variants(
     insert_rows(LedgerEntry, _LEDGER, ledger)
     if regrouped:
         # Sizes that were bought apart now count towards one limit.
-        Sale.objects.filter(pk=change.sale_id).update(limits_changed_at=timezone.now())
+        Sale.objects.filter(pk=change.sale_id).update(limits_changed_at=clock.now())

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
+from operator import itemgetter
 
-from inventory.bulk import update_rows
+from flashsale.db.bulk import update_rows
 from inventory.models import Stock
 from orders import models
 from orders.documents import payment_documents
@@ -12,21 +13,22 @@ from orders.messages import OrderDocument, Results, encode
 from orders.signals import orders_changed
 from sequencer.book.batch import CONFIRMED, PENDING, WAITING, Batch
 from sequencer.book.state import Order, Sale
-from sequencer.store.sales import Shelf
+from sequencer.store.loader import Loader
 
-# The columns of an order that can change, in the table's order.
+# The columns of an order that can change.
 STATE = (
     "status", "reason", "position", "version", "change", "price", "expires_at", "extendable_until",
 )  # fmt: skip
+_id_and_state = itemgetter("id", *STATE)
 
 
-def save(shelf: Shelf, batch: Batch, last_change: int) -> Results:
+def save(loader: Loader, batch: Batch, last_change: int) -> Results:
     numbered = list(enumerate(batch.changed.values(), last_change + 1))
     _save_orders(numbered)
     if batch.amendments:
         _save_payments(batch)
         _save_amendments(batch)
-    _save_tallies(shelf, batch)
+    _save_tallies(loader, batch)
     decided = [(change, order) for change, order in numbered if order.status is not PENDING]
     results = Results(
         after=last_change,
@@ -46,19 +48,28 @@ def save(shelf: Shelf, batch: Batch, last_change: int) -> Results:
 def _save_orders(numbered: list[tuple[int, Order]]) -> None:
     new, changed = [], []
     for change, order in numbered:
-        state = (
-            order.status, order.reason or "", order.position, order.version, change, order.price,
-            order.expires_at, order.extendable_until,
-        )  # fmt: skip
+        row = {
+            "id": order.id,
+            "sale_id": order.variant.sale.id,
+            "variant_id": order.variant.id,
+            "buyer": order.buyer,
+            "quantity": order.quantity,
+            "waitlist": order.waitlist,
+            "received_at": order.received_at,
+            "status": order.status,
+            "reason": order.reason or "",
+            "position": order.position,
+            "version": order.version,
+            "change": change,
+            "price": order.price,
+            "expires_at": order.expires_at,
+            "extendable_until": order.extendable_until,
+            "draw_rank": order.draw_rank,
+        }
         if order.stored_status is None:
-            variant = order.variant
-            row = (
-                order.id, variant.sale.id, variant.id, order.buyer, order.quantity, order.waitlist,
-                order.received_at, *state, order.draw_rank,
-            )  # fmt: skip
             new.append(row)
         else:
-            changed.append((order.id, *state))
+            changed.append(_id_and_state(row))
     models.Order.objects.bulk_create(models.Order.objects.build(new))
     update_rows(models.Order, STATE, changed)
 
@@ -103,14 +114,14 @@ def _save_amendments(batch: Batch) -> None:
     )
 
 
-def _save_tallies(shelf: Shelf, batch: Batch) -> None:
+def _save_tallies(loader: Loader, batch: Batch) -> None:
     by_sale: dict[Sale, list[Order]] = defaultdict(list)
     for order in batch.changed.values():
         if order.status is not order.stored_status:
             by_sale[order.variant.sale].append(order)
     second = batch.now.replace(microsecond=0)
     for sale, orders in by_sale.items():
-        tally = shelf.tallies[sale.id]
+        tally = loader.tallies[sale.id]
         outcomes = Counter(tally.outcomes)
         outcomes.update(order.reason or order.status for order in orders)
         outcomes.subtract(order.stored_status for order in orders if order.stored_status)

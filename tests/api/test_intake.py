@@ -3,9 +3,9 @@ from concurrent.futures import Future
 from datetime import UTC, datetime
 
 from flashsale.web.problems import Problem
-from orders.intake import EARLY_FRAME_COMMANDS, Intake
-from orders.messages import Place, decode_command, decode_frame
+from orders.messages import PlaceOrder, decode_command, decode_frame
 from orders.transport import Unavailable
+from orders.worker.intake import EARLY_FRAME_COMMANDS, Intake
 
 
 class HeldReceipts:
@@ -20,11 +20,13 @@ class HeldReceipts:
 
 def test_in_a_rush_two_frames_are_in_flight_and_each_answers_for_its_own_orders(monkeypatch):
     transport, size = HeldReceipts(), EARLY_FRAME_COMMANDS
-    monkeypatch.setattr("orders.intake.get_transport", lambda: transport)
+    monkeypatch.setattr("orders.worker.intake.get_transport", lambda: transport)
 
     async def rush():
         intake, now = Intake(), datetime.now(UTC)
-        answers = [intake.submit(Place(str(n), 1, "a", 1, False, now), n) for n in range(4 * size)]
+        answers = [
+            intake.submit(PlaceOrder(str(n), 1, "a", 1, False, now), n) for n in range(4 * size)
+        ]
         assert list(map(len, transport.frames)) == [size, size]
 
         transport.receipts[0].set_exception(Unavailable())

@@ -7,8 +7,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from flashsale.web.links import url_of
-from inventory.models import Leader
-from sequencer.admin.dashboard import figures
+from orders.admin.dashboard import figures
+from sequencer.models import Leader
 
 
 def test_the_figures_follow_the_orders(writer):

@@ -6,9 +6,10 @@ from django.utils import timezone
 
 from flashsale.web.links import url_of
 from inventory.lines import Line
-from inventory.models import Leader, LedgerEntry, Product, Sale, Stock, Variant
+from inventory.models import LedgerEntry, Product, Sale, Stock, Variant
 from inventory.readiness import warnings
 from sequencer.audit import audit
+from sequencer.models import Leader
 from tests.backoffice.forms import OpenForm
 from tests.support.services import free_port
 

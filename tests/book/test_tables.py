@@ -9,7 +9,7 @@ from decimal import Decimal
 
 import pytest
 
-from orders.messages import Action, Amend, Place, Tick
+from orders.messages import Action, Amend, PlaceOrder, Tick
 from sequencer.book import commands, holds, waiting
 from sequencer.book.batch import Batch
 from sequencer.book.placing import decide_in_turn
@@ -36,7 +36,7 @@ class Desk:
 
     def place(self, buyer="a", quantity=1, sku="42", waitlist=False, at=NOW):
         buyer = buyer if ":" in buyer else f"shop:{buyer}"
-        command = Place(next(self._ids), self.variants[sku].id, buyer, quantity, waitlist, at)
+        command = PlaceOrder(next(self._ids), self.variants[sku].id, buyer, quantity, waitlist, at)
         commands.run(self.batch, [command])
         return self.batch.changed[command.id]
 
@@ -319,7 +319,7 @@ def test_a_promoted_buyer_has_the_longer_hold(promoted_hold, given):
 def test_a_released_unit_passes_a_newcomer_in_the_same_batch():
     desk = Desk()
     winner, in_line = desk.place("a"), desk.place("b", waitlist=True)
-    newcomer = Place("new", desk.shoe.id, "shop:c", 1, False, NOW)
+    newcomer = PlaceOrder("new", desk.shoe.id, "shop:c", 1, False, NOW)
 
     commands.run(desk.batch, [Amend("cancel", winner.id, Action.CANCEL, NOW, ""), newcomer])
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from flashsale.server.crowd import History
+from flashsale.rehearsal.crowd import History
 
 WON = {"held", "confirmed"}
 CALLED_OFF = {"cancelled", "refund_due", "refunded"}

@@ -6,7 +6,7 @@ import random
 import time
 from datetime import UTC, datetime
 
-from flashsale.server.crowd import Wish
+from flashsale.rehearsal.crowd import Wish
 from orders.messages import Action, Status
 from tests.chaos.checker import Offer
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import uvloop
 
-from flashsale.server.crowd import Crowd, CrowdError, in_parallel, watching
+from flashsale.rehearsal.crowd import Crowd, CrowdError, in_parallel, watching
 from tests.chaos.checker import Violation, check, history_of
 from tests.chaos.faults import BROKERED_FAULTS, EMBEDDED_FAULTS, inflict, plan_faults
 from tests.chaos.market import REGULARS, Market

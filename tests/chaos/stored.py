@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from flashsale.server.crowd import Sighting
+from flashsale.rehearsal.crowd import Sighting
 from orders.messages import PaymentDocument, PaymentStatus, Reason, Status
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from flashsale.server.crowd.history import Acceptance, Amended, History, Sighting, Wish
+from flashsale.rehearsal.crowd.history import Acceptance, Amended, History, Sighting, Wish
 from orders.messages import Action, PaymentDocument, PaymentStatus, Reason, Status
 from tests.chaos.checker import Offer, check, lot
 from tests.chaos.stored import StoredOrder, StoredSale

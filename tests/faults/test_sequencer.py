@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from inventory.models import Stock
-from orders.transport.wire import HEARTBEATS_MILLISECONDS
+from orders.transport.stomp_socket import HEARTBEATS_MILLISECONDS
 from sequencer.leadership import Deposed, Lease
 from tests.support.services import eventually
 

@@ -129,7 +129,7 @@ def test_the_merchants_choice_of_column_wins(read, plan):
     assert read(content)["A"] == ("A", "", "3.00", 1)
     assert read(content, columns={"quantity": "on hand", "price": ""})["A"] == ("A", "", None, 2)
     with pytest.raises(UnreadableFile, match="The columns are: sku, Available"):
-        plan(content, columns={"quantity": "Shelf"})
+        plan(content, columns={"quantity": "Loader"})
 
 
 def test_a_list_without_skus_gets_them_from_names_and_sizes(read):

@@ -6,10 +6,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from standardwebhooks.webhooks import Webhook
 
+from flashsale.db.retrying import claim
 from orders.messages import Action, Status, encode
 from orders.notifications import outbox, webhooks
 from orders.notifications.models import Delivery, Endpoint
-from orders.retrying import claim
 from orders.signals import erasing_buyer
 from sequencer.leadership import Deposed, Lease
 from tests.notifications.receivers import Receiver

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from django.db import transaction
-from django.utils import timezone
 
+from flashsale.db import clock
 from inventory import changes
 from inventory.models import Sale, Stock, StockChange, Variant
 from orders.messages import Amend, Status, decode_results, encode, encode_frame
@@ -46,7 +46,7 @@ class Rig(ExitStack):
 
         self.enter_context(transaction.atomic())
         self.callback(transaction.set_rollback, True)
-        self._patch(timezone, "now", lambda: self.now)
+        self._patch(clock, "now", lambda: self.now)
         self._patch(changes, "CHUNK_LINES", chunk_lines)
         self._patch(loop, "Batch", partial(Batch, turn_left=turn_orders))
         self._patch(loop, "transaction", SimpleNamespace(atomic=self._watched_transaction))
@@ -135,9 +135,9 @@ class Rig(ExitStack):
     def _start_sequencer(self):
         inbox = self.transport.consume()
 
-        def acknowledge(deliveries):
+        def acknowledge(frames):
             self._crash_at("before ack")
-            inbox.acknowledge(deliveries)
+            inbox.acknowledge(frames)
 
         narrow = SimpleNamespace(
             take=lambda _, wait: inbox.take(self._batch_bytes, wait), acknowledge=acknowledge

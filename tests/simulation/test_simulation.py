@@ -12,11 +12,11 @@ import pytest
 from msgspec.structs import replace
 
 from inventory.lines import Line
-from inventory.models import Leader
-from orders.messages import Action, Amend, Place
+from orders.messages import Action, Amend, PlaceOrder
 from sequencer import loop
 from sequencer.book.batch import Batch
 from sequencer.leadership import Lease
+from sequencer.models import Leader
 from tests.simulation.rig import CRASH_POINTS, Rig, seen
 
 LONG_RUN = int(os.environ.get("SIMULATION_RUNS", 0))
@@ -123,7 +123,7 @@ class History:
 
     def retry(self, sale):
         again = self.random.choices(self.sent[-8:] + self.sent, k=3) if self.sent else []
-        changed = [replace(c, quantity=2) for c in again[:1] if isinstance(c, Place)]
+        changed = [replace(c, quantity=2) for c in again[:1] if isinstance(c, PlaceOrder)]
         return self._send(again + changed)
 
     def wait(self, sale):
@@ -181,7 +181,7 @@ class History:
         return commands
 
     def _placing(self, sale):
-        return Place(
+        return PlaceOrder(
             id=self.random.randbytes(16).hex(),
             variant_id=self.random.choice(list(sale.variants)),
             buyer=self.random.choice(BUYERS),
@@ -196,7 +196,7 @@ class History:
             action, orders = self.random.choice(aims)
         else:
             action = self.random.choice(list(Action))
-            orders = [command for command in self.sent[-12:] if isinstance(command, Place)]
+            orders = [command for command in self.sent[-12:] if isinstance(command, PlaceOrder)]
         if not orders:
             return None
         return Amend(
@@ -241,8 +241,8 @@ def test_the_sequencer_does_what_the_model_does(db):
 
 
 def forget_stored_ids(monkeypatch):
-    def prepare(shelf, batch, commands, real=loop.prepare):
-        real(shelf, batch, commands)
+    def prepare(loader, batch, commands, real=loop.prepare):
+        real(loader, batch, commands)
         batch.seen_ids.clear()
 
     monkeypatch.setattr(loop, "prepare", prepare)

@@ -16,7 +16,7 @@ from inventory.catalogue import Catalogue
 from orders.messages import Results
 from orders.sockets import buyers, stock
 from orders.sockets.buyers import Follower, Followers, standing_orders
-from orders.sockets.outbox import MAX_UNSENT_MESSAGES, Outbox, message
+from orders.sockets.send_queue import MAX_UNSENT_MESSAGES, SendQueue, message
 from tests.support.writer import Writer
 
 
@@ -24,7 +24,7 @@ class Client:
     def __init__(self, *, reading=True):
         self.events = []
         self.reading = asyncio.Event()
-        self.outbox = Outbox(self._send)
+        self.send_queue = SendQueue(self._send)
         if reading:
             self.reading.set()
 
@@ -48,7 +48,7 @@ def writer(transactional_db, monkeypatch):
 
 def follow(followers, sale, buyer):
     client = Client()
-    followers.add(Follower((sale.slug, f"shop:{buyer}"), client.outbox))
+    followers.add(Follower((sale.slug, f"shop:{buyer}"), client.send_queue))
     return client
 
 
@@ -116,14 +116,14 @@ def test_stock_is_gathered_and_encoded_once_and_a_stalled_client_delays_nobody(w
     sale = writer.create_sale({"42": 100})
     catalogue, audiences = Catalogue(), stock.Audiences()
     catalogue.apply(catalogue.fetch())
-    catalogue.watchers.append(audiences.note_change)
+    catalogue.listeners.append(audiences.note_update)
     monkeypatch.setattr(stock, "catalogue", catalogue)
     listing = catalogue.listings[sale.slug]
 
     async def watch():
         stalled, *clients = (Client(reading=number > 0) for number in range(301))
         for client in (stalled, *clients):
-            audiences.join(listing, client.outbox)
+            audiences.join(listing, client.send_queue)
         for sold in range(1, 51):
             catalogue.note_levels(sale.slug, [(listing.items["42"].id, 100 + sold, 100 - sold)])
         for client in clients:
@@ -138,7 +138,7 @@ def test_a_client_that_falls_too_far_behind_is_closed_rather_than_skipped():
     async def fall_behind():
         client = Client(reading=False)
         for _ in range(3 * MAX_UNSENT_MESSAGES):
-            client.outbox.put(message("order"))
+            client.send_queue.put(message("order"))
         client.reading.set()
         return await client.messages(2)
 

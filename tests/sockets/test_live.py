@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from orders.consumers import MESSAGES_IN_TEN_SECONDS
 from orders.sockets.buyers import MAX_SOCKETS_PER_BUYER
+from orders.sockets.consumers import MESSAGES_IN_TEN_SECONDS
 from tests.sockets.conftest import token_for
 from tests.support.deployment import Deployment
 

@@ -8,12 +8,12 @@ from django.core.files.storage import default_storage
 from django.template.loader import render_to_string
 from django.test import Client
 
+from flashsale.storefront.cards import CARDS_PER_PAGE
+from flashsale.storefront.rendering import render_sale
+from flashsale.storefront.templatetags.storefront import duration
 from inventory.catalogue import load_listing
 from inventory.lines import Line
 from inventory.money import format_money
-from orders.storefront.cards import CARDS_PER_PAGE
-from orders.storefront.rendering import render_sale
-from orders.storefront.templatetags.storefront import duration
 
 
 def test_the_sale_page_is_rendered_with_no_query(writer, django_assert_num_queries):

@@ -11,7 +11,7 @@ from inventory.lines import Line
 from inventory.models import Sale, Stock
 from orders.documents import documents_by_id
 from orders.ids import order_id
-from orders.messages import Amend, Place, encode, encode_frame
+from orders.messages import Amend, PlaceOrder, encode, encode_frame
 from orders.models import Amendment
 from orders.transport.memory import MemoryTransport
 from sequencer.leadership import Lease
@@ -65,7 +65,7 @@ class Writer:
         buyer = buyer if ":" in buyer else f"shop:{buyer}"
         new_id = order_id(sale.slug, buyer, str(key or next(self._numbers)).encode())
         variant = sale.variants.get(sku=sku)
-        return Place(new_id, variant.pk, buyer, quantity, waitlist, at or self.now)
+        return PlaceOrder(new_id, variant.pk, buyer, quantity, waitlist, at or self.now)
 
     def place(self, *arguments, **options):
         """The order's document, once the sequencer has done all that it can."""

@@ -29,8 +29,8 @@ def take(inbox, count):
     return taken
 
 
-def bodies(deliveries):
-    return [delivery.body for delivery in deliveries]
+def bodies(frames):
+    return [frame.body for frame in frames]
 
 
 def drain(transport):

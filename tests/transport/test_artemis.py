@@ -16,7 +16,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from orders.transport import Unavailable
 from orders.transport.artemis import SEND_COMMANDS, TAKE_RESULTS, ArtemisTransport
-from orders.transport.session import Session, parse_brokers
+from orders.transport.connection import Connection, parse_brokers
 from tests.support.services import Artemis, eventually, free_port
 from tests.transport.frames import EVERYTHING, bodies, drain, listening, numbered, store, take
 
@@ -66,10 +66,10 @@ def test_the_frame_that_stomp_py_drops_behind_two_heartbeats_reaches_us(
     plain.connect(broker.user, broker.password, wait=True)
     plain.send_frame("SUBSCRIBE", {"id": "1", "receipt": "subscribed", **TAKE_RESULTS})
     subscribed.wait_on_receipt()
-    # A bare session, since the receipt of a link's probe could come between two beats.
-    session = Session(broker, lambda _, frame: ours.on_message(frame))
-    session.open()
-    session.ask("SUBSCRIBE", {"id": "1", **TAKE_RESULTS})
+    # A bare connection, since the receipt of a client's probe could come between two beats.
+    connection = Connection(broker, lambda _, frame: ours.on_message(frame))
+    connection.open()
+    connection.ask("SUBSCRIBE", {"id": "1", **TAKE_RESULTS})
 
     def unread():
         return plain.transport.socket.recv(4096, socket.MSG_PEEK)
@@ -83,7 +83,7 @@ def test_the_frame_that_stomp_py_drops_behind_two_heartbeats_reaches_us(
     brokered_transport.publish(b"3")
     eventually(lambda: b"3" in control.heard and b"3" in ours.heard)
     plain.disconnect()
-    session.abort()
+    connection.abort()
 
     assert control.heard == [b"1", b"3"]
     assert ours.heard == [b"1", b"2", b"3"]
@@ -92,14 +92,14 @@ def test_the_frame_that_stomp_py_drops_behind_two_heartbeats_reaches_us(
 def test_the_broker_agrees_to_send_us_no_heartbeats(artemis):
     agreed = []
 
-    class Spy(Session):
+    class Spy(Connection):
         def on_connected(self, frame):
             agreed.append(frame.headers["heart-beat"])
             super().on_connected(frame)
 
-    session = Spy(parse_brokers(artemis.url)[0], print)
-    session.open()
-    session.abort()
+    connection = Spy(parse_brokers(artemis.url)[0], print)
+    connection.open()
+    connection.abort()
 
     assert agreed == ["0,3000"]
 
@@ -108,13 +108,13 @@ def test_the_broker_agrees_to_send_us_no_heartbeats(artemis):
     "mistake", [{"destination": "flashsale.comands"}, {"destination-type": "MULTICAST"}]
 )
 def test_a_frame_that_would_reach_no_queue_gets_no_receipt(artemis, brokered_transport, mistake):
-    session = Session(parse_brokers(artemis.url)[0], print)
-    session.open()
+    connection = Connection(parse_brokers(artemis.url)[0], print)
+    connection.open()
 
     with pytest.raises(Unavailable):
-        session.ask("SEND", SEND_COMMANDS | mistake)
+        connection.ask("SEND", SEND_COMMANDS | mistake)
 
-    session.abort()
+    connection.abort()
     assert drain(brokered_transport) == []
 
 
@@ -286,13 +286,13 @@ def test_tls_carries_large_frames_both_ways_at_once(tls, monkeypatch, closed_lat
 
 def test_tls_notices_a_close_without_writing_and_leaves_no_thread(tls, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", tls.certificate)
-    monkeypatch.setattr("orders.transport.wire.HEARTBEATS_MILLISECONDS", (0, 0))
+    monkeypatch.setattr("orders.transport.stomp_socket.HEARTBEATS_MILLISECONDS", (0, 0))
     before = set(threading.enumerate())
-    session = Session(parse_brokers(tls.url)[0], print)
-    session.open()
+    connection = Connection(parse_brokers(tls.url)[0], print)
+    connection.open()
     its_threads = set(threading.enumerate()) - before
 
-    session.transmit("DISCONNECT", {})
+    connection.transmit("DISCONNECT", {})
 
-    eventually(lambda: session.ended)
+    eventually(lambda: connection.ended)
     eventually(lambda: not any(thread.is_alive() for thread in its_threads))

@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from orders.intake import MAX_FRAME_BYTES
 from orders.transport import Unavailable
 from orders.transport.memory import MemoryTransport
+from orders.worker.intake import MAX_FRAME_BYTES
 from tests.support.services import eventually
 from tests.transport.frames import EVERYTHING, bodies, drain, listening, numbered, take
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
 
-from flashsale.web.startup import check_database
+from flashsale.db.startup import check_database
 from orders.transport import get_transport
 from sequencer.service import Service
 

@@ -1,0 +1,1 @@
+"""Ways of using the database that every package shares. No models, and no HTTP."""

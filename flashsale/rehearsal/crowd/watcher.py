@@ -1,0 +1,106 @@
+"""A buyer with the sale's page open: a websocket that reconnects."""
+
+import asyncio
+import random
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+
+import aiohttp
+import msgspec
+
+from flashsale.rehearsal.crowd.client import Crowd, CrowdError, in_parallel
+from flashsale.rehearsal.crowd.history import Sighting
+
+CONNECTING_AT_ONCE = 100
+
+
+class _Level(msgspec.Struct, gc=False):
+    sku: str
+    available: int
+
+
+class _Message(msgspec.Struct, gc=False):
+    type: str
+    variants: tuple[_Level, ...] = ()
+    order: Sighting | None = None
+    detail: str = ""
+
+
+_decode = msgspec.json.Decoder(_Message).decode
+
+
+class Watcher:
+    def __init__(self, crowd: Crowd, sale: str, token: str) -> None:
+        self.token = token
+        self.available: dict[str, int] = {}
+        self.orders: dict[str, Sighting] = {}
+        self.stock_heard_at = 0.0  # by `time.perf_counter()`
+        self._order_heard_at: dict[str, float] = {}
+        self._crowd = crowd
+        self._sale = sale
+        self._news = asyncio.Event()
+        self._trouble = "It reported no error."
+
+    async def heard_of(self, order_id: str) -> float:
+        """Waits for the order's first message, and returns the `time.perf_counter()` of that."""
+        await self.until(lambda: order_id in self._order_heard_at)
+        return self._order_heard_at[order_id]
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        patience = self._crowd.patience_seconds
+        try:
+            async with asyncio.timeout(patience):
+                while not condition():
+                    self._news.clear()
+                    await self._news.wait()
+        except TimeoutError:
+            raise CrowdError(
+                f"A websocket did not bring what was due in {patience} s. {self._trouble}"
+            ) from None
+
+    async def listen(self) -> None:
+        while True:
+            try:
+                await self._listen_once()
+            except (aiohttp.ClientError, ConnectionError, TimeoutError) as error:
+                self._trouble = str(error) or "It got no answer."
+            await self._crowd.back_off(float("inf"), self._trouble)  # `until` does the giving up
+
+    async def _listen_once(self) -> None:
+        url = f"{random.choice(self._crowd.urls)}/ws/sales/{self._sale}"
+        async with self._crowd.session.ws_connect(url, max_msg_size=0) as socket:
+            await socket.send_json({"token": self.token})
+            async for frame in socket:
+                if frame.type is aiohttp.WSMsgType.TEXT:
+                    self._note(_decode(frame.data))
+
+    def _note(self, message: _Message) -> None:
+        if order := message.order:
+            self.orders[order.id] = self._crowd.history.saw(order)
+            self._order_heard_at.setdefault(order.id, time.perf_counter())
+        elif message.type == "stock":
+            self.available.update((level.sku, level.available) for level in message.variants)
+            self.stock_heard_at = time.perf_counter()
+        else:
+            self._trouble = message.detail
+        self._news.set()
+
+
+@asynccontextmanager
+async def watching(crowd: Crowd, sale: str, tokens: Sequence[str]) -> AsyncIterator[list[Watcher]]:
+    """A socket for each token, all of which have had their first message."""
+    watchers = [Watcher(crowd, sale, token) for token in tokens]
+    tasks = []
+
+    async def connect(watcher: Watcher) -> None:
+        tasks.append(asyncio.create_task(watcher.listen()))
+        await watcher.until(lambda: watcher.stock_heard_at)
+
+    try:
+        await in_parallel(connect, watchers, CONNECTING_AT_ONCE)
+        yield watchers
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

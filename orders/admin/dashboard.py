@@ -1,0 +1,73 @@
+"""A sale's live figures. None of them reads the orders, or takes a lock."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Count, F, Sum
+from django.utils.translation import gettext_lazy as _
+
+from flashsale.db import clock
+from flashsale.db.heartbeat import sequencer_is_running
+from inventory.models import Sale, Stock
+from orders.messages import Reason
+from orders.models import Tally
+from orders.tallies import by_status, latest_tally, orders_each_second
+from orders.worker.models import Worker
+
+CHART_SECONDS = 120
+VARIANTS_SHOWN = 30
+REASONS = {
+    Reason.SOLD_OUT: _("Sold out"),
+    Reason.OVER_LIMIT: _("Over the buyer's limit"),
+    Reason.NOT_OPEN: _("Before the opening"),
+    Reason.CLOSED: _("After the close"),
+    Reason.PAUSED: _("While paused"),
+    Reason.WITHDRAWN: _("Not for sale"),
+}
+
+
+def figures(sale: Sale) -> dict[str, Any]:
+    tally = latest_tally(sale)
+    statuses = by_status(tally)
+    return {
+        "sequencer_is_running": sequencer_is_running(),
+        "backlog": Worker.objects.totals().backlog,
+        "revenue": tally.revenue,
+        "orders": statuses.total(),
+        "statuses": statuses,
+        "refusals": [
+            (title, count) for why, title in REASONS.items() if (count := tally.outcomes.get(why))
+        ],
+        "charts": _charts(sale, tally),
+        **_stock(sale),
+    }
+
+
+def _stock(sale: Sale) -> dict[str, Any]:
+    stock = Stock.objects.filter(variant__sale=sale)
+    sums = {name: Sum(name, default=0) for name in ("total", "available", "held", "sold")}
+    totals = stock.aggregate(variants=Count("pk"), **sums)
+    order = ["pk"] if totals["variants"] <= VARIANTS_SHOWN else [F("available") - F("total"), "pk"]
+    shown = list(stock.order_by(*order).values_list("pk", flat=True)[:VARIANTS_SHOWN])
+    rows = Stock.objects.select_related("variant__product").in_bulk(shown)
+    return {"stock": totals, "rows": [rows[pk] for pk in shown if pk in rows]}
+
+
+def _charts(sale: Sale, latest: Tally) -> list[dict[str, Any]]:
+    """The last two minutes; and the opening, once it has left those."""
+    window = timedelta(seconds=CHART_SECONDS)
+    start = clock.now().replace(microsecond=0) + timedelta(seconds=1) - window
+    charts = [_chart(sale, _("Orders a second, in the last two minutes"), start)]
+    since_opening = sale.tallies.filter(second__gte=sale.opens_at.replace(microsecond=0))
+    if (first := since_opening.order_by("second").first()) and first.second < start:
+        opening = _chart(sale, _("Orders a second, at the opening"), first.second)
+        charts = [*charts, opening] if latest.second >= start else [opening]
+    return charts
+
+
+def _chart(sale: Sale, title: object, start: datetime) -> dict[str, Any]:
+    rates = orders_each_second(sale, start, CHART_SECONDS)
+    end = start + timedelta(seconds=CHART_SECONDS)
+    peak = max(rates)
+    bars = [(rate, max(1, 100 * rate // peak) if rate else 0) for rate in rates]
+    return {"title": title, "bars": bars, "peak": peak, "start": start, "end": end}
