@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench chaos install pins
+.PHONY: run test test-slow lint bench chaos install pins
 
 run: install
 	$(BIN)/python manage.py demo $(ARGS)
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile -m "not slow" $(ARGS)
+
+test-slow: install
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
