@@ -79,6 +79,7 @@ class HttpProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._peer = self.client[0] if self.client else ""
         if isinstance(self.app, ProxyHeadersMiddleware) and self.client:
             self._is_from_proxy = self.client[0] in self.app.trusted_hosts
 
@@ -94,7 +95,7 @@ class HttpProtocol(HttpToolsProtocol):
             host, origin = headers.get(b"host", b""), headers.get(b"origin")
             if found := _look_up(method, url, scheme, host, origin):
                 scope, target = found
-                self._start(FastRequest(scope, headers, body), target, data)
+                self._start(FastRequest(scope, headers, body, self._peer), target, data)
                 return
         super().data_received(data)
 
@@ -126,6 +127,9 @@ class HttpProtocol(HttpToolsProtocol):
             answer = target.view(request, **target.arguments)
         except Exception as error:
             self._end(failure(request, error))
+            return
+        if answer is None or isinstance(answer, Reply):
+            self._end(answer)
             return
         if not isinstance(answer, asyncio.Future):
             answer = asyncio.ensure_future(answer, loop=self.loop)

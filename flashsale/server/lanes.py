@@ -47,7 +47,7 @@ class TwoLanes:
         self._full_lane = FullLane()
 
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = FastRequest(scope, dict(scope["headers"]))
+        request = FastRequest(scope, dict(scope["headers"]), peer=scope["client"][0])
         host, origin = request.headers.get(b"host", b""), request.headers.get(b"origin")
         declined = scope.get("state", {}).get(DECLINED)
         target = None if declined else find_target(scope, host, origin)
@@ -81,7 +81,7 @@ def failure(request: FastRequest, error: BaseException) -> Reply:
 
 async def _call(target: Target, request: FastRequest, receive: Receive) -> Reply | None:
     try:
-        more = request.scope["method"] != "GET"
+        more = request.scope["method"] not in ("GET", "HEAD")
         while more:
             message = await receive()
             if message["type"] == "http.disconnect":
@@ -90,7 +90,8 @@ async def _call(target: Target, request: FastRequest, receive: Receive) -> Reply
             more = message.get("more_body", False)
             if len(request.body) > MAX_FAST_BODY_BYTES:
                 raise body_too_large(MAX_FAST_BODY_BYTES)
-        return await target.view(request, **target.arguments)
+        answer = target.view(request, **target.arguments)
+        return answer if answer is None or isinstance(answer, Reply) else await answer
     except Exception as error:
         return failure(request, error)
 

@@ -23,7 +23,7 @@ def fast_routes() -> dict[str, list[Route]]:
     routes = defaultdict(list)
     for method, route in _walk(get_resolver(), ""):
         routes[method].append(route)
-    return dict(routes)
+    return {**routes, "HEAD": routes["GET"]}
 
 
 def _walk(resolver: URLResolver, prefix: str) -> Iterator[tuple[str, Route]]:

@@ -144,7 +144,7 @@ def test_a_request_that_breaks_djangos_parser_is_answered_all_the_same(connect):
     client = connect()
 
     client.send(client.request("GET /shopper HTTP/1.1", "Content-Type: text/plain; a*=bad''%41"))
-    assert client.answer()[2]["content-type"] == "application/problem+json"
+    assert client.answer()[0] == 200
 
     client.send(client.request("GET /healthz HTTP/1.1"))
     assert client.answer()[0] == 200
