@@ -4,10 +4,9 @@ from decimal import Decimal
 from functools import lru_cache
 
 from babel import numbers
-from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.utils.translation import get_language, to_locale
 from django.utils.translation import gettext as _
-from django.utils.translation import to_locale
 
 # Fifteen digits in all are what SQLite keeps exactly.
 MAX_DIGITS = 15
@@ -27,8 +26,8 @@ def exact_price(amount: Decimal | None, currency: str) -> Decimal | None:
 
 
 def format_money(amount: Decimal, currency: str) -> str:
-    """The amount as people read it, in the shop's language."""
-    return _format_currency(amount, currency, locale=to_locale(settings.LANGUAGE_CODE))
+    """The amount as people read it, in the active language."""
+    return _format_currency(amount, currency, locale=to_locale(get_language()))
 
 
 def validate_currency(code: str) -> None:

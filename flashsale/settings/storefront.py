@@ -3,7 +3,13 @@
 import re
 from urllib.parse import urlsplit
 
-from flashsale.settings.environment import env
+from babel import localedata
+from django.utils.translation import to_locale
+
+from flashsale.settings.core import LANGUAGE_CODE
+from flashsale.settings.environment import comma_separated, env
+
+_TRANSLATED = "en,de,fr,es,zh-hans"
 
 
 def _colour(text: str) -> str:
@@ -12,12 +18,25 @@ def _colour(text: str) -> str:
     return "#" + text.removeprefix("#")
 
 
+def _languages(text: str) -> list[tuple[str, str]]:
+    """`LANGUAGE_CODE` is always one of them. As de-at, it takes the place of de."""
+    codes = comma_separated(text.lower())
+    if not all(localedata.exists(to_locale(code)) for code in codes):
+        raise ValueError
+    if LANGUAGE_CODE not in codes:
+        kin = LANGUAGE_CODE.lower().split("-")[0]
+        codes = [LANGUAGE_CODE, *(code for code in codes if code != kin)]
+    return [(code, code) for code in dict.fromkeys(codes)]
+
+
 SHOP_NAME = env.str("SHOP_NAME", default="Flashsale")
 SHOP_LOGO_URL = env.str("SHOP_LOGO_URL", default="")
 SHOP_TERMS_URL = env.str("SHOP_TERMS_URL", default="")
 SHOP_PRIVACY_URL = env.str("SHOP_PRIVACY_URL", default="")
 SHOP_ACCENT = env.checked("SHOP_ACCENT", _colour, "six hex digits, such as ff5a1f", "ff5a1f")
 LOCALE_PATHS = env.list("LOCALE_PATHS", default=[])
+LANGUAGES = env.checked("LANGUAGES", _languages, "codes with commas, such as en,de", _TRANSLATED)
+LANGUAGE_COOKIE_NAME = "language"
 
 _logo_host = urlsplit(SHOP_LOGO_URL).netloc
 CONTENT_SECURITY_POLICY = {

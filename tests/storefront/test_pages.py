@@ -7,6 +7,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.template.loader import render_to_string
 from django.test import Client
+from django.utils import translation
 
 from flashsale.storefront.cards import CARDS_PER_PAGE
 from flashsale.storefront.rendering import render_sale
@@ -122,11 +123,11 @@ def test_the_shops_own_name_logo_links_and_colour_are_used(db, client, settings)
     assert "--accent: #102a83; --on-accent: #fff" in render_to_string("storefront/theme.css")
 
 
-def test_prices_have_their_currencys_decimals_and_times_are_not_rounded(settings):
+def test_prices_have_their_currencys_decimals_and_times_are_not_rounded():
     assert format_money(Decimal(1990), "JPY") == "¥1,990"
     assert [duration(5400), duration(86400), duration(61)] == ["90 minutes", "1 day", "61 seconds"]
-    settings.LANGUAGE_CODE = "de"
-    assert format_money(Decimal("19.9"), "EUR") == "19,90\N{NO-BREAK SPACE}€"
+    with translation.override("de"):
+        assert format_money(Decimal("19.9"), "EUR") == "19,90\N{NO-BREAK SPACE}€"
 
 
 def test_only_pictures_are_served_and_they_can_run_nothing(db, client):

@@ -6,8 +6,8 @@ from babel import Locale, dates
 from django import template
 from django.conf import settings
 from django.utils.html import format_html
+from django.utils.translation import get_language, to_locale
 from django.utils.translation import gettext as _
-from django.utils.translation import to_locale
 
 from inventory.models import Sale
 from inventory.money import format_money
@@ -28,7 +28,7 @@ def shop() -> dict[str, str]:
         "privacy_url": settings.SHOP_PRIVACY_URL,
         "accent": settings.SHOP_ACCENT,
         "on_accent": _legible_on(settings.SHOP_ACCENT),
-        "language": settings.LANGUAGE_CODE,
+        "language": get_language(),
     }
 
 
@@ -58,7 +58,7 @@ def variant_name(label: str) -> str:
 
 
 def _locale() -> Locale:
-    return _parse_locale(to_locale(settings.LANGUAGE_CODE))
+    return _parse_locale(to_locale(get_language()))
 
 
 def _legible_on(colour: str) -> str:
