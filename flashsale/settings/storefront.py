@@ -38,6 +38,11 @@ LOCALE_PATHS = env.list("LOCALE_PATHS", default=[])
 LANGUAGES = env.checked("LANGUAGES", _languages, "codes with commas, such as en,de", _TRANSLATED)
 LANGUAGE_COOKIE_NAME = "language"
 
+STORAGES = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "flashsale.storefront.assets.HashedNames"},
+}
+
 _logo_host = urlsplit(SHOP_LOGO_URL).netloc
 CONTENT_SECURITY_POLICY = {
     # The admin's theme and Swagger UI need inline scripts and styles.
@@ -47,7 +52,7 @@ CONTENT_SECURITY_POLICY = {
         "script-src": ["'self'"],
         "style-src": ["'self'"],
         "font-src": ["'self'"],
-        "img-src": ["'self'", *([_logo_host] if _logo_host else [])],
+        "img-src": ["'self'", "data:", *([_logo_host] if _logo_host else [])],
         "connect-src": ["'self'"],
         "form-action": ["'self'"],
         "base-uri": ["'none'"],

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from django.core.files.storage import default_storage
 
+from flashsale.storefront.searching import search
 from inventory.catalogue import Item, Listing
 
 CARDS_PER_PAGE = 24
@@ -45,19 +46,14 @@ class Card:
         return sorted({item.price for item in self.items if item.price is not None})
 
 
-def cards_of(listing: Listing, search: str = "") -> list[Card]:
-    """All of them, or those with the variants in which every word of the search occurs."""
-    if words := search.casefold().split():
-        return _group(item for item in listing.on_show() if _matches(item, words))
+def cards_of(listing: Listing, query: str = "") -> list[Card]:
+    """All of them, or those with the variants that a search finds."""
+    if query:
+        return _group(search(listing, query))
     if "cards" not in listing.rendered:
         listing.rendered["cards"] = _group(listing.on_show())
     cards: list[Card] = listing.rendered["cards"]
     return cards
-
-
-def _matches(item: Item, words: list[str]) -> bool:
-    text = f"{item.product} {item.label} {item.sku}".casefold()
-    return all(word in text for word in words)
 
 
 def _group(items: Iterable[Item]) -> list[Card]:

@@ -1,15 +1,15 @@
 """The public pages. They are rendered without a request, so they can tell nobody from another."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Mapping
 from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.urls import reverse
 
+from flashsale.db import clock
 from flashsale.storefront.cards import CARDS_PER_PAGE, cards_of
 from inventory.catalogue import Listing
 from inventory.models import Sale
@@ -18,8 +18,8 @@ MAX_ENDED_SALES = 6
 MAX_SEARCH_LENGTH = 100
 
 
-def page_and_search(request: HttpRequest) -> tuple[int, str]:
-    number, search = request.GET.get("page", "")[:6], request.GET.get("q", "")
+def page_and_search(query: Mapping[str, str]) -> tuple[int, str]:
+    number, search = query.get("page", "")[:6], query.get("q", "")
     return int(number) if number.isdecimal() else 1, search[:MAX_SEARCH_LENGTH].strip()
 
 
@@ -40,10 +40,13 @@ def terms_of(sale: Sale) -> dict[str, Any]:
         "paused": sale.paused,
         "draw": sale.draw,
         "drawn_at": sale.drawn_at,
+        "postage": sale.postage,
+        "currency": sale.currency,
         "limit_per_buyer": sale.limit_per_buyer,
         "sale_limit_per_buyer": sale.sale_limit_per_buyer,
         "has_waitlist": sale.waitlist_limit > 0,
         "has_checkout": sale.takes_payment or bool(sale.checkout_url),
+        "url": sale.get_absolute_url(),
         "orders_url": reverse("storefront:orders"),
     }
 
@@ -54,6 +57,7 @@ def render_sale(listing: Listing, page_number: int, search: str = "") -> str:
     context = {
         "sale": sale,
         "terms": terms_of(sale) | {"preview": sale.archived or not sale.published},
+        "phase": phase_of(sale, clock.now()),
         "page": Paginator(cards_of(listing, search), CARDS_PER_PAGE).get_page(page_number),
         "search": search,
         "searchable": len(all_cards) > CARDS_PER_PAGE or any(not c.has_buttons for c in all_cards),
@@ -64,13 +68,14 @@ def render_sale(listing: Listing, page_number: int, search: str = "") -> str:
     return render_to_string("storefront/sale.html", context)
 
 
-def render_sales(listings: Iterable[Listing], now: datetime) -> str:
+def render_sales(listings: Iterable[Listing], sold_out: Container[int], now: datetime) -> str:
     """What is open, latest first; what is to come, soonest first; the last few that ended."""
     teasers: dict[str, list[dict[str, Any]]] = {"open": [], "upcoming": [], "ended": []}
     for listing in sorted(listings, key=lambda listing: listing.sale.opens_at, reverse=True):
         if not listing.sale.rehearsal:
             phase = phase_of(listing.sale, now)
-            teaser = {"sale": listing.sale, "phase": phase, "pictures": _pictures(listing)}
+            badge = "gone" if phase == "open" and listing.sale.pk in sold_out else phase
+            teaser = {"sale": listing.sale, "phase": badge, "pictures": _pictures(listing)}
             teasers[phase].append(teaser)
     shown = [*teasers["open"], *reversed(teasers["upcoming"]), *teasers["ended"][:MAX_ENDED_SALES]]
     return render_to_string("storefront/sales.html", {"teasers": shown})

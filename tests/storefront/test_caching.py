@@ -8,7 +8,7 @@ from tests.support.services import eventually
 get = partial(httpx.get, timeout=60)
 
 
-@pytest.mark.parametrize("path", ["/", "/sales/{sale}/", "/theme.css"])
+@pytest.mark.parametrize("path", ["/", "/sales/{sale}/"])
 def test_a_public_page_is_the_same_for_everyone_and_a_cdn_may_keep_it(embedded, path):
     url = embedded.url + path.format(sale=embedded.create_sale({"42": 1}))
 

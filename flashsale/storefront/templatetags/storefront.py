@@ -1,4 +1,3 @@
-import re
 from datetime import datetime, timedelta
 from functools import cache
 
@@ -9,13 +8,13 @@ from django.utils.html import format_html
 from django.utils.translation import get_language, to_locale
 from django.utils.translation import gettext as _
 
+from flashsale.storefront.searching import SIZE
 from inventory.models import Sale
 from inventory.money import format_money
 
 register = template.Library()
 
 _parse_locale = cache(Locale.parse)
-_SIZE = re.compile(r"\d{1,3}([.,]5|½)?|\d?X{0,3}[SL]|M")
 
 
 @register.simple_tag
@@ -30,6 +29,12 @@ def shop() -> dict[str, str]:
         "on_accent": _legible_on(settings.SHOP_ACCENT),
         "language": get_language(),
     }
+
+
+@register.simple_tag
+def languages() -> list[tuple[str, str]]:
+    """Each one's code, and what it calls itself."""
+    return [(code, _own_name(code)) for code, _ in settings.LANGUAGES]
 
 
 register.filter("money", format_money)
@@ -47,18 +52,25 @@ def duration(seconds: int) -> str:
 @register.filter
 def moment(when: datetime, sale: Sale) -> str:
     """In the sale's time zone, until a script puts it in the visitor's."""
-    text = dates.format_datetime(when, "d MMM y, HH:mm z", sale.time_zone, _locale())
+    local = when.astimezone(sale.time_zone)
+    day = dates.format_date(local, "medium", _locale())
+    text = f"{day}, {dates.format_datetime(local, 'HH:mm z', locale=_locale())}"
     return format_html('<time datetime="{}">{}</time>', when.isoformat(), text)
 
 
 @register.filter
 def variant_name(label: str) -> str:
     """A label as it reads in a sentence: "Size 42", but plain "Moss green"."""
-    return _("Size %(label)s") % {"label": label} if _SIZE.fullmatch(label) else label
+    return _("Size %(label)s") % {"label": label} if SIZE.fullmatch(label) else label
 
 
 def _locale() -> Locale:
     return _parse_locale(to_locale(get_language()))
+
+
+def _own_name(language: str) -> str:
+    name = _parse_locale(to_locale(language)).language_name or language
+    return name[0].upper() + name[1:]
 
 
 def _legible_on(colour: str) -> str:
