@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 
 import pytest
@@ -8,6 +9,15 @@ from sequencer.service import Service
 from tests.support.deployment import Deployment
 from tests.support.services import missing_programs
 from tests.support.writer import Writer
+
+
+def pytest_configure():
+    """Makes the many processes of a test run start sooner. Benchmarks do not come through here."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    os.environ["JDK_JAVA_OPTIONS"] = (
+        "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+    )
 
 
 @pytest.hookimpl(wrapper=True)

@@ -11,6 +11,8 @@ import pytest
 from tests.support.deployment import Web
 from tests.support.services import ROOT, Process, eventually, free_port
 
+pytestmark = pytest.mark.slow
+
 UV = [sys.executable, "-m", "uv", "--quiet"]
 
 

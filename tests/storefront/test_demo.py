@@ -57,6 +57,7 @@ def test_the_demo_takes_its_printed_order_and_a_second_run_changes_nothing(tmp_p
         assert [get(second, path).status_code for path in pictures] == [200] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("services_installed")
 def test_with_a_broker_the_demo_brings_its_own_sequencer(tmp_path):
     with Deployment(tmp_path, brokered=True) as deployment:

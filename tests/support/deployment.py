@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import httpx
 
+from tests.support.migrated import copy_or_migrate
 from tests.support.services import (
     ROOT,
     Artemis,
@@ -37,6 +38,7 @@ class Deployment:
 
     postgres: Postgres
     artemis: Artemis
+    checkout = ROOT  # whose code it runs
 
     def __init__(
         self,
@@ -51,11 +53,12 @@ class Deployment:
         self.brokered = brokered
         self.webs: list[Web] = []
         self.sequencers: list[Process] = []
+        self._sqlite_url = f"sqlite:///{directory / 'data/flashsale.sqlite3'}"
         self.environment = {
             **os.environ,
             "DJANGO_SETTINGS_MODULE": "flashsale.settings",
             "DATA_DIR": str(directory / "data"),
-            "DATABASE_URL": f"sqlite:///{directory / 'data/flashsale.sqlite3'}",
+            "DATABASE_URL": self._sqlite_url,
             "BROKER_URL": "",
             "SECRET_KEY": secrets.token_urlsafe(50),
             **settings,
@@ -65,12 +68,11 @@ class Deployment:
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        self.directory.mkdir(parents=True, exist_ok=True)
+        (self.directory / "data").mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             if self.brokered:
                 self._start_services()
-            self.manage("migrate")
-            self.key = self.manage("api_key", "create", "tests").stdout.strip()
+            self.key = self.prepare_database()
             if self.brokered:
                 self.artemis.wait_until_ready()
         except BaseException:
@@ -87,6 +89,18 @@ class Deployment:
     def url(self) -> str:
         return self.webs[0].url
 
+    def prepare_database(self) -> str:
+        """Fills the empty database, and returns an API key that may do everything."""
+        if self.brokered and self.environment["DATABASE_URL"] == self.postgres.url():
+            return copy_or_migrate("postgresql", self.connect, self.migrate)
+        if self.environment["DATABASE_URL"] == self._sqlite_url:
+            return copy_or_migrate("sqlite", self.connect, self.migrate)
+        return self.migrate()  # a database that `connect` does not reach
+
+    def migrate(self) -> str:
+        self.manage("migrate")
+        return self.manage("api_key", "create", "tests").stdout.strip()
+
     def start(self, nodes: int = 1, workers: int = 1) -> Self:
         if self.brokered:
             self.start_sequencer()
@@ -97,7 +111,7 @@ class Deployment:
 
     def start_web(self, workers: int = 1, wait: bool = True) -> Web:
         port = free_port()
-        command = _manage("serve", "--bind", f"127.0.0.1:{port}", "--workers", workers)
+        command = self._command("serve", "--bind", f"127.0.0.1:{port}", "--workers", workers)
         log = self.directory / f"web-{len(self.webs)}.log"
         self.webs.append(Web(command, log, port, env=self.environment, cwd=self.directory))
         self.adopt(self.webs[-1], wait)
@@ -110,7 +124,7 @@ class Deployment:
     def spawn(self, name: str, *arguments: object) -> Process:
         """Runs a management command in the background, until the deployment ends."""
         log = self.directory / f"{name}.log"
-        process = Process(_manage(*arguments), log, env=self.environment, cwd=self.directory)
+        process = Process(self._command(*arguments), log, env=self.environment, cwd=self.directory)
         self.adopt(process)
         return process
 
@@ -120,7 +134,7 @@ class Deployment:
 
     def manage(self, *arguments: object, check: bool = True) -> subprocess.CompletedProcess[str]:
         done = subprocess.run(
-            _manage(*arguments),
+            self._command(*arguments),
             env=self.environment,
             cwd=self.directory,
             capture_output=True,
@@ -213,6 +227,5 @@ class Deployment:
         self.postgres.start()
         self.environment |= {"DATABASE_URL": self.postgres.url(), "BROKER_URL": self.artemis.url}
 
-
-def _manage(*arguments: object) -> list[str]:
-    return [sys.executable, str(ROOT / "manage.py"), *map(str, arguments)]
+    def _command(self, *arguments: object) -> list[str]:
+        return [sys.executable, str(self.checkout / "manage.py"), *map(str, arguments)]

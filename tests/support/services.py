@@ -137,7 +137,7 @@ def _is_alive(process: psutil.Process) -> bool:
 
 def postgres_programs() -> Path | None:
     if initdb := shutil.which("initdb"):
-        return Path(initdb).parent
+        return Path(initdb).resolve().parent
     return max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
 
 
