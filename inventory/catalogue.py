@@ -27,7 +27,7 @@ class Item(msgspec.Struct, gc=False):
     product_id: int
     product: str
     description: str
-    picture: str  # its name in the default storage, or empty
+    picture: str  # its name under /media/, or empty
 
 
 @dataclass
@@ -55,7 +55,8 @@ def load_listing(sale: Sale, earlier: Listing | None = None) -> tuple[Listing, l
     levels = []
     for pk, version, available, sku, label, price, *rest in rows.iterator(5000):
         items[pk] = Item(pk, sku, label, exact_price(price, sale.currency), *rest)
-        levels.append((pk, version, available))
+        # Should its Stock row be missing, it shows as sold out until the row is back.
+        levels.append((pk, -1, 0) if version is None else (pk, version, available))
     return Listing(sale, {item.sku: item for item in items.values()}), levels
 
 

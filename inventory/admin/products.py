@@ -6,8 +6,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import ValidationError
-from django.core.files.uploadedfile import UploadedFile
-from django.core.validators import FileExtensionValidator
 from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.urls import URLPattern
@@ -16,28 +14,28 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 from unfold.admin import TabularInline
 from unfold.forms import PaginationInlineFormSet
-from unfold.widgets import UnfoldAdminTextareaWidget
+from unfold.widgets import UnfoldAdminImageFieldWidget, UnfoldAdminTextareaWidget
 
 from flashsale.web.admin import OnlyChangesForm
 from flashsale.web.links import go_to, link, url_of
 from inventory.admin.ledger import adjust_stock
 from inventory.admin.parts import PartOfSaleAdmin
 from inventory.admin.variants import ADJUST, VariantForm
+from inventory.files.pictures import UploadedPicture, addresses_by_width
 from inventory.models import Product, Sale, Variant
 
-MAX_PICTURE_MEGABYTES = 5
-PICTURE_TYPES = ["jpg", "jpeg", "png", "webp", "gif"]
 VARIANTS_ADJUSTED_AT_ONCE = 200
 
 
 class ProductForm(OnlyChangesForm):
     class Meta:
         help_texts = {
-            "picture": _(
-                "JPEG, PNG, WebP or GIF, up to 5 MB. Every shopper loads it: keep it small."
-            )
+            "picture": _("JPEG, PNG, WebP or GIF, up to 20 MB. It is made small for shoppers.")
         }
-        widgets = {"description": UnfoldAdminTextareaWidget({"rows": 3})}
+        widgets = {
+            "description": UnfoldAdminTextareaWidget({"rows": 3}),
+            "picture": UnfoldAdminImageFieldWidget({"accept": "image/*"}),
+        }
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
@@ -53,11 +51,7 @@ class ProductForm(OnlyChangesForm):
 
     def clean_picture(self) -> Any:
         picture = self.cleaned_data["picture"]
-        if isinstance(picture, UploadedFile):
-            FileExtensionValidator(PICTURE_TYPES)(picture)
-            if (picture.size or 0) > MAX_PICTURE_MEGABYTES * 2**20:
-                raise ValidationError(_("This picture is larger than 5 MB."))
-        return picture
+        return picture.validated() if isinstance(picture, UploadedPicture) else picture
 
 
 class VariantFormSet(PaginationInlineFormSet):  # type: ignore[misc]
@@ -110,6 +104,12 @@ class ProductAdmin(PartOfSaleAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [self.page(self.stock, ADJUST), *super().get_urls()]
 
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        # Before Django begins its transaction, which on SQLite holds up the sequencer.
+        if upload := request.FILES.get("picture"):
+            request.FILES["picture"] = UploadedPicture(upload)  # type: ignore[assignment]
+        return super().changeform_view(request, *args, **kwargs)
+
     def get_list_display(self, request: HttpRequest) -> list[str]:
         columns = super().get_list_display(request)
         return [*columns, "stock_link"] if request.user.has_perm(ADJUST) else columns
@@ -141,7 +141,9 @@ class ProductAdmin(PartOfSaleAdmin):
     def thumbnail(self, product: Product) -> str:
         if not product.picture:
             return str(_("Add a picture"))
-        return format_html('<img class="bo-thumbnail" src="{}" alt="">', product.picture.url)
+        address = product.picture.url
+        smallest = next(iter(addresses_by_width(address).values()), address)
+        return format_html('<img class="bo-thumbnail" src="{}" alt="">', smallest)
 
     @admin.display(description=_("stock"))
     def contents(self, product: Product) -> str:

@@ -1,10 +1,11 @@
 from decimal import Decimal
 from typing import Any
 
-from django.core.validators import FileExtensionValidator
+from django.core.files import File
 from rest_framework import serializers
 
 from flashsale.web.serializers import StrictModelSerializer
+from inventory.files.pictures import UploadedPicture
 from inventory.models import LedgerEntry, Product, Sale, StockChange, Variant
 from inventory.money import exact_price
 
@@ -103,13 +104,14 @@ class ProductSerializer(StrictModelSerializer[Product]):
 
 
 class PictureSerializer(StrictModelSerializer[Product]):
-    picture = serializers.ImageField(
-        max_length=100, validators=[FileExtensionValidator(["png", "jpg", "jpeg", "webp", "gif"])]
-    )
+    picture = serializers.FileField(max_length=100)
 
     class Meta:
         model = Product
         fields = ["picture"]
+
+    def validate_picture(self, upload: File[bytes]) -> UploadedPicture:
+        return UploadedPicture(upload).validated()
 
 
 class VariantSerializer(StrictModelSerializer[Variant]):

@@ -1,5 +1,6 @@
 """The admin's pages for a stock file: upload, preview, progress."""
 
+from io import BytesIO
 from typing import Any
 from uuid import UUID
 
@@ -12,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from flashsale.db.heartbeat import sequencer_is_running
 from flashsale.web.problems import Problem
-from inventory.importer import uploads
+from inventory.files import stock_files
 from inventory.importer.choices import UnreadableFile
 from inventory.importer.files import MAX_FILE_BYTES, too_large
 from inventory.importer.forms import PreviewForm, UploadForm, choices_from
@@ -43,7 +44,7 @@ class LoadStockMixin(admin.ModelAdmin[Sale]):
         sale = get_object_or_404(Sale, pk=pk)
         form = UploadForm(request.POST or None, request.FILES or None)
         if form.is_valid():
-            address = [pk, uploads.keep(form.cleaned_data["file"])]
+            address = [pk, stock_files.keep(form.cleaned_data["file"])]
             mode = {"mode": form.cleaned_data["mode"]}
             return redirect(reverse("admin:inventory_sale_preview_stock", args=address, query=mode))
         context = {"form": form, "max_bytes": MAX_FILE_BYTES, "limit": too_large()}
@@ -55,10 +56,9 @@ class LoadStockMixin(admin.ModelAdmin[Sale]):
             return redirect("admin:inventory_sale_stock_progress", pk, change.pk)
         data = request.POST or request.GET
         try:
-            if (stored := uploads.find(upload)) is None:
+            if (stored := stock_files.find(upload)) is None:
                 raise UnreadableFile(_("That upload is no longer kept. Choose the file again."))
-            with stored.open("rb") as file:
-                plan = make_plan(sale, file, choices_from(data))
+            plan = make_plan(sale, BytesIO(stored.content), choices_from(data))
         except UnreadableFile as error:
             messages.error(request, str(error))
             return redirect("admin:inventory_sale_load_stock", pk)
@@ -103,7 +103,7 @@ def _apply(request: HttpRequest, plan: Plan, upload: UUID, file_name: str) -> Ht
         change = plan.apply(by=request.user.get_username(), note=note, idempotency_key=str(upload))
     except Problem:
         change = plan.sale.stock_changes.get(idempotency_key=str(upload))
-    uploads.discard(upload)
+    stock_files.discard(upload)
     return redirect("admin:inventory_sale_stock_progress", plan.sale.pk, change.pk)
 
 

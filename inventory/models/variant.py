@@ -7,6 +7,7 @@ from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
 from flashsale.db import clock
+from inventory.models.files import PictureStorage
 from inventory.models.sale import Sale
 from inventory.models.stock import Stock
 from inventory.money import DECIMAL_PLACES, MAX_DIGITS, validate_price
@@ -19,7 +20,7 @@ class Product(models.Model):
     sale = models.ForeignKey(Sale, models.CASCADE, related_name="products", db_index=False)
     name = models.CharField(_("name"), max_length=MAX_NAME_LENGTH)
     description = models.TextField(_("description"), max_length=5000, blank=True)
-    picture = models.ImageField(_("picture"), upload_to="products", max_length=255, blank=True)
+    picture = models.FileField(_("picture"), storage=PictureStorage(), max_length=255, blank=True)
 
     class Meta:
         verbose_name = _("product")

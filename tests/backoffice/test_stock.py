@@ -89,7 +89,7 @@ def test_a_product_is_typed_in_with_its_picture_and_then_given_stock(merchant, w
     amounts = {f"add-{variant.pk}": 4 for variant in product.variants.all()}
     OpenForm(merchant, page.request["PATH_INFO"]).save(note="First", **amounts)
 
-    assert product.picture.read() == picture.getvalue()
+    assert Image.open(product.picture).format == "WEBP"
     assert writer.counts(sale, "CAP-S") == writer.counts(sale, "CAP-M") == (4, 0, 0)
 
 
@@ -102,7 +102,7 @@ def test_a_product_is_typed_in_with_its_picture_and_then_given_stock(merchant, w
         ([("A", "-1")], {}, "A price is from 0"),
         ([("A", "1")], {"name": "Runner"}, "Another product of this sale has this name"),
         ([("A", "1")], {"sale": ""}, "This field is required"),
-        ([], {"picture": SimpleUploadedFile("x.png", b"<script>")}, "Upload a valid image"),
+        ([], {"picture": SimpleUploadedFile("x.png", b"<script>")}, "This is no JPEG"),
     ],
 )
 def test_a_product_that_cannot_be_stored_is_refused(merchant, writer, variants, typed, reason):

@@ -1,12 +1,8 @@
-import os
-import time
-
 import pytest
 from django.contrib.auth.models import Permission
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from inventory.importer import uploads
 from inventory.models import Stock
 
 STOCK = "sku,name,Available,On hand,price\nS,Parka,5,6,120\n"
@@ -127,14 +123,3 @@ def test_every_page_needs_the_permission_to_add_a_stock_change(client, clerk, up
     assert apply(client, preview).status_code == 403
     assert client.get(progress.request["PATH_INFO"]).status_code == 403
     assert sale.stock_changes.count() == 1
-
-
-def test_an_upload_that_was_left_for_a_day_is_deleted():
-    old = uploads.keep(SimpleUploadedFile("old.csv", b"sku"))
-    long_ago = time.time() - uploads.KEEP_SECONDS - 1
-    os.utime(uploads.find(old).parent, (long_ago, long_ago))
-
-    new = uploads.keep(SimpleUploadedFile("n" * 250 + ".csv", b"sku"))
-
-    assert uploads.find(old) is None
-    assert uploads.find(new).read_bytes() == b"sku"

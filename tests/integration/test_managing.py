@@ -261,7 +261,8 @@ def test_only_a_real_picture_is_stored_and_served(embedded):
     assert "picture" in refusal(put("shoe.html", png()))
     assert refusal(put("shoe.png", png() + bytes(3_000_000)), 413)
     assert refusal(embedded.api("PUT", path, json={"picture": "shoe.png"}), 400)
-    assert httpx.get(put("shoe.png", png()).json()["picture"], timeout=60).content == png()
+    served = httpx.get(put("shoe.png", png()).json()["picture"], timeout=60)
+    assert served.headers["Content-Type"] == "image/webp"
     assert embedded.api("DELETE", path).status_code == 204
     assert every_page(embedded, f"sales/{sale}/products") == [[product]]
 

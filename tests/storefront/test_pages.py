@@ -3,8 +3,6 @@ from decimal import Decimal
 
 import pytest
 from django.contrib.auth.models import Permission, User
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.template.loader import render_to_string
 from django.test import Client
 from django.utils import translation
@@ -128,18 +126,6 @@ def test_prices_have_their_currencys_decimals_and_times_are_not_rounded():
     assert [duration(5400), duration(86400), duration(61)] == ["90 minutes", "1 day", "61 seconds"]
     with translation.override("de"):
         assert format_money(Decimal("19.9"), "EUR") == "19,90\N{NO-BREAK SPACE}€"
-
-
-def test_only_pictures_are_served_and_they_can_run_nothing(db, client):
-    picture = default_storage.save("products/shoe.svg", ContentFile(b"<svg/>"))
-    private = default_storage.save("stock/prices.csv", ContentFile(b"sku"))
-
-    served = client.get(default_storage.url(picture))
-
-    assert "sandbox" in served["Content-Security-Policy"]
-    assert b"".join(served.streaming_content) == b"<svg/>"
-    for name in (private, f"products/../{private}", "products/" + "x" * 300):
-        assert client.get(f"/media/{name}").status_code == 404
 
 
 @pytest.mark.parametrize("name", ["400", "403", "403_csrf", "404", "500"])

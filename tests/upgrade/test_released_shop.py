@@ -12,6 +12,8 @@ from tests.support.services import eventually
 
 def with_fields_of(then, now):
     """`now` without the fields that have been added since."""
+    if isinstance(then, str) and "/media/" in then and now:
+        return then  # a picture has a new address beside its old one: see test_files.py
     if isinstance(then, dict) and isinstance(now, dict):
         return {name: with_fields_of(then[name], now[name]) for name in then.keys() & now.keys()}
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
