@@ -68,7 +68,7 @@ async def _look_up_sale(request: FastRequest, slug: str) -> Reply | None:
 def _sale_page(request: FastRequest, listing: Listing) -> Answer:
     """Leaves searches and far pages to the whole stack."""
     number, search = page_and_search(request.query)
-    if listing.sale.rehearsal or search or number > MAX_KEPT_PAGES:
+    if search or number > MAX_KEPT_PAGES:
         return None
     kept = listing.rendered.setdefault("pages", {})
     key = number, phase_of(listing.sale, clock.now())

@@ -36,7 +36,7 @@ def sales(request: HttpRequest) -> HttpResponse:
 @never_cache
 def sale(request: HttpRequest, slug: str) -> HttpResponse:
     is_staff = request.user.is_staff and request.user.has_perm("inventory.view_sale")
-    visible = Sale.objects.all() if is_staff else Sale.objects.public().filter(rehearsal=False)
+    visible = Sale.objects.all() if is_staff else Sale.objects.public()
     listing = _listing_of(get_object_or_404(visible, slug=slug))
     return HttpResponse(render_sale(listing, *page_and_search(request.GET.dict())))
 
