@@ -12,6 +12,7 @@ from flashsale.web.problems import Problem
 from orders.documents import documents_by_id
 from orders.ids import id_range
 from orders.messages import OrderDocument, Results, Status
+from orders.sockets.places import Waiter, places
 from orders.sockets.send_queue import SendQueue, message
 from orders.worker.feed import feed
 
@@ -29,20 +30,32 @@ MAX_VERSIONS_KEPT = 2 * MAX_ORDERS_AT_FIRST
 class Follower:
     """One socket, for as long as one token lasts."""
 
-    __slots__ = ("_send_queue", "_versions", "key")
+    __slots__ = ("_send_queue", "_versions", "_waiters", "key")
 
     def __init__(self, key: Key, send_queue: SendQueue) -> None:
         self.key = key
         self._send_queue = send_queue
         self._versions: dict[str, int] = {}
+        self._waiters: dict[str, Waiter] = {}  # by order id
 
     def tell(self, order: OrderDocument) -> None:
         # Broker and database overlap, so an order can come twice, or after a later version of it.
         if order.version > self._versions.get(order.id, 0):
             self._versions[order.id] = order.version
             self._send_queue.put(message("order", order=order))
+            self._watch_place(order)
             if len(self._versions) > MAX_VERSIONS_KEPT:
                 del self._versions[next(iter(self._versions))]
+
+    def stop(self) -> None:
+        for waiter in self._waiters.values():
+            places.forget(waiter)
+
+    def _watch_place(self, order: OrderDocument) -> None:
+        if waiter := self._waiters.pop(order.id, None):
+            places.forget(waiter)
+        if order.status is Status.WAITING:
+            self._waiters[order.id] = places.watch(order, self._send_queue)
 
 
 class Followers:
@@ -59,6 +72,7 @@ class Followers:
         self._look_up(follower.key)
 
     def remove(self, follower: Follower) -> None:
+        follower.stop()
         self._by_key[follower.key].remove(follower)
         if not self._by_key[follower.key]:
             del self._by_key[follower.key]
@@ -67,6 +81,7 @@ class Followers:
     def note(self, results: Results) -> None:
         if not self._by_key:
             return
+        places.note(results)
         for order in results.orders:
             key = order.sale, order.buyer_id
             if key not in self._by_key:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec import Raw
 
@@ -17,6 +18,8 @@ MIN_SPACING_SECONDS = 0.1
 MAX_SPACING_SECONDS = 0.6
 # Requests get a turn on the event loop after this many sockets.
 SOCKETS_PER_TURN = 100
+# A script cannot see pings, so this is how it tells a quiet sale from a dead connection.
+SIGN_OF_LIFE_SECONDS = 8
 
 
 class StockShown:
@@ -26,9 +29,10 @@ class StockShown:
         self._terms: dict[str, object] = {}
         self._available: dict[str, int] = {}
         self._all_variants: Raw | None = None
+        self._told_at = time.monotonic()
 
     def update(self, listing: Listing, available: Callable[[int], int]) -> Event | None:
-        """The message that brings them up to date, if they need one."""
+        """The message that brings them up to date, if they need one or a sign of life."""
         sale = listing.sale
         terms: dict[str, object] = {
             "sale": sale.slug,
@@ -40,10 +44,14 @@ class StockShown:
         present = {item.sku: available(item.id) for item in listing.on_show()}
         changed = {sku: n for sku, n in present.items() if self._available.get(sku) != n}
         changed |= dict.fromkeys(self._available.keys() - present.keys(), 0)
-        if not changed and terms == self._terms:
+        if not changed and terms == self._terms and self.seconds_until_due() > 0:
             return None
+        self._told_at = time.monotonic()
         self._terms, self._available, self._all_variants = terms, present, None
         return self._message(_variants(changed))
+
+    def seconds_until_due(self) -> float:
+        return self._told_at + SIGN_OF_LIFE_SECONDS - time.monotonic()
 
     def everything(self) -> Event:
         if self._all_variants is None:
@@ -72,7 +80,9 @@ class _Audience:
 
     async def _keep_up(self, slug: str) -> None:
         while True:
-            await self.changed.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self.shown.seconds_until_due()):
+                    await self.changed.wait()
             self.changed.clear()
             started = time.monotonic()
             if (listing := catalogue.listings.get(slug)) is None:
