@@ -27,14 +27,9 @@ def numbers(count: int) -> str:
 
 def add_shoppers(shop: Deployment, count: int) -> None:
     shop.query(f"""
-        INSERT INTO auth_user (username, email, password, first_name, last_name, is_superuser,
-            is_staff, is_active, date_joined)
-        SELECT 'shopper-' || n, n || '@example.com', '!', '', '', false, false, true,
-            CURRENT_TIMESTAMP FROM {numbers(count)}
-    """)
-    shop.query("""
-        INSERT INTO account_emailaddress (user_id, email, verified, "primary")
-        SELECT id, email, true, true FROM auth_user WHERE email LIKE '%@example.com'
+        INSERT INTO accounts_shopper (id, mailbox_key, email, language, is_active, created_at)
+        SELECT n + 1, 'key-' || n, n || '@example.com', 'en', true, CURRENT_TIMESTAMP
+        FROM {numbers(count)}
     """)
 
 
@@ -98,8 +93,8 @@ def pages(shop: Deployment, small: int, wide: int, crowded: int, order: str) -> 
         f"{ORDER_LIST}{order}/change/",
         f"{ORDER_LIST}{order}/erase-buyer/",
         "orders/payment/",
-        "auth/user/",
-        "auth/user/?q=7@example.com",
+        "accounts/shopper/",
+        "accounts/shopper/?q=7@example.com",
     ]
 
 

@@ -2,14 +2,12 @@
 
 import secrets
 
-from django.contrib.admin.models import LogEntry
-from django.contrib.auth.models import User
-from django.contrib.contenttypes.models import ContentType
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from flashsale.accounts.buyers import BuyerKind, buyer_id
+from flashsale.accounts.shoppers import deactivate, remove_shoppers
 from flashsale.db import clock
 from flashsale.db.bulk import delete_rows
 from flashsale.db.pacing import turns
@@ -22,6 +20,11 @@ PIECE = 1000
 ERASED = buyer_id(BuyerKind.GUEST, "erased-")
 # The sequencer may have these in memory under the buyer's name, and would go on using it.
 UNDER_WAY = [Status.PENDING, Status.ENTERED, Status.WAITING, Status.HELD]
+WHAT_ERASING_DOES = _(
+    "Their account, e-mail address, name and postal address are deleted, in every sale. "
+    "Their orders stay in your books without a name, so ship what they bought first. "
+    "This cannot be undone."
+)
 
 
 def purge_refusals(sale: Sale, seconds: float) -> int:
@@ -59,6 +62,7 @@ def check_erasable(buyer: str) -> None:
 def erase_buyer(buyer: str) -> None:
     """Their orders stay in the books under a random name. Their account and addresses go."""
     check_erasable(buyer)
+    deactivate([buyer])
     nobody = ERASED + secrets.token_hex(8)
     ended = Order.objects.of_buyer(buyer).exclude(status__in=[s.value for s in UNDER_WAY])
     for _turn in turns():
@@ -68,13 +72,4 @@ def erase_buyer(buyer: str) -> None:
             Order.objects.filter(id__among=ids).update(buyer=nobody)
         if len(ids) < PIECE:
             break
-    kind, _colon, name = buyer.partition(":")
-    if kind == BuyerKind.ACCOUNT:
-        _delete_shopper(name)
-
-
-@transaction.atomic
-def _delete_shopper(pk: str) -> None:
-    if User.objects.filter(pk=pk, is_staff=False, is_superuser=False).delete()[0]:
-        users = ContentType.objects.get_for_model(User)
-        LogEntry.objects.filter(content_type=users, object_id=pk).delete()
+    remove_shoppers([buyer])

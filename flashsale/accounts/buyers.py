@@ -1,5 +1,6 @@
 """Buyer ids. A buyer is `kind:name`, so a shop's "12" is never account 12."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated
 
@@ -16,7 +17,7 @@ PlainText = Annotated[
 
 
 class BuyerKind(StrEnum):
-    ACCOUNT = "account"  # signed in to the storefront; the name is the user's primary key
+    ACCOUNT = "account"  # signed in to the storefront; the name is the shopper's id
     GUEST = "guest"  # an anonymous visitor to the storefront; the name is random
     SHOP = "shop"  # named by a shop's own server
 
@@ -27,3 +28,12 @@ def buyer_id(kind: BuyerKind, name: object) -> str:
 
 def kind_of(buyer: str) -> str:
     return buyer.partition(":")[0]
+
+
+def shopper_ids(buyers: Iterable[str]) -> list[int]:
+    """Of those among them who are accounts."""
+    parts = (buyer.partition(":") for buyer in buyers)
+    numbers = (
+        int(name) for kind, _, name in parts if kind == BuyerKind.ACCOUNT and name.isdecimal()
+    )
+    return [number for number in numbers if number < 2**63]

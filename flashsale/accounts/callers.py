@@ -4,7 +4,9 @@ import msgspec
 from django.conf import settings
 
 from flashsale.accounts.models import KEY_PREFIX, ApiKey, key_digest
-from flashsale.accounts.tokens import read_token
+from flashsale.accounts.revocations import is_revoked_by_query, revocations_after
+from flashsale.accounts.revoked import Entry, revoked
+from flashsale.accounts.tokens import Claims, read_token, token_revoked
 from flashsale.web.mirror import Mirror
 from flashsale.web.problems import Problem
 from flashsale.web.ratelimit import RateLimit
@@ -32,20 +34,24 @@ def live_keys(**filters: str) -> dict[str, Caller]:
     }
 
 
-class Keyring(Mirror[dict[str, Caller]]):
-    subject = "API keys"
-    poll_seconds = 1.0
+class Keyring(Mirror[tuple[dict[str, Caller], list[Entry]]]):
+    """The API keys that are good, and the tokens that no longer are."""
+
+    subject = "credentials"
+    poll_seconds = 0.25
 
     def __init__(self) -> None:
         super().__init__()
         self.callers: dict[str, Caller] = {}  # by digest
         self.by_header: dict[bytes | None, Caller] = {}  # those seen since the last poll
 
-    def fetch(self) -> dict[str, Caller]:
-        return live_keys()
+    def fetch(self) -> tuple[dict[str, Caller], list[Entry]]:
+        return live_keys(), revocations_after(revoked.last_id)
 
-    def apply(self, fetched: dict[str, Caller]) -> None:
-        self.callers, self.by_header = fetched, {}
+    def apply(self, fetched: tuple[dict[str, Caller], list[Entry]]) -> None:
+        self.callers, revocations = fetched
+        self.by_header = {}
+        revoked.add(revocations)
 
 
 keyring = Keyring()
@@ -57,8 +63,8 @@ def recognise(authorization: bytes | None) -> Caller | None:
     if (caller := keyring.by_header.get(authorization)) is None:
         credential = _credential(authorization)
         if not credential.startswith(_KEY_PREFIX):
-            return _token_caller(credential)
-        if caller := keyring.callers.get(key_digest(credential)):
+            caller = _token_caller(read_token(credential))
+        elif caller := keyring.callers.get(key_digest(credential)):
             keyring.by_header[authorization] = caller
     return caller if keyring.is_fresh() else None
 
@@ -75,7 +81,10 @@ def authenticate_by_query(authorization: bytes | None) -> Caller:
     """The same for a view that runs on a thread."""
     credential = _credential(authorization)
     if not credential.startswith(_KEY_PREFIX):
-        return _token_caller(credential)
+        claims = read_token(credential)
+        if is_revoked_by_query(claims):
+            raise token_revoked()
+        return _token_caller(claims)
     digest = key_digest(credential)
     return _known(live_keys(digest=digest).get(digest))
 
@@ -94,8 +103,7 @@ def _credential(authorization: bytes | None) -> bytes:
     return credential.strip()
 
 
-def _token_caller(token: bytes) -> Caller:
-    claims = read_token(token)
+def _token_caller(claims: Claims) -> Caller:
     _buyer_rate.count(claims.buyer)
     return Caller(claims.buyer, claims.sale)
 

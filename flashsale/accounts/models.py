@@ -4,6 +4,8 @@ import secrets
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from flashsale.accounts import digests, mailboxes
+from flashsale.accounts.buyers import MAX_BUYER_LENGTH, BuyerKind, buyer_id
 from flashsale.db import clock
 
 KEY_PREFIX = "fsk_"
@@ -47,3 +49,76 @@ class ApiKey(models.Model):
     def revoke(self) -> None:
         self.revoked_at = clock.now()
         self.save(update_fields=["revoked_at"])
+
+
+def new_shopper_id() -> int:
+    """Microseconds and ten random bits. A counter would go back when a backup is restored."""
+    return int(clock.timestamp() * 1_000_000) << 10 | secrets.randbits(10)
+
+
+class Shopper(models.Model):
+    """Someone who has proved a mailbox. Never a member of staff, whatever their address."""
+
+    id = models.BigIntegerField(primary_key=True, default=new_shopper_id, editable=False)
+    # None for an account that no code opens: it holds what a member of staff once ordered.
+    mailbox_key = models.CharField(max_length=32, unique=True, null=True, blank=True)
+    email = models.EmailField(_("e-mail address"))
+    language = models.CharField(_("language"), max_length=35)
+    is_active = models.BooleanField(_("active"), default=True)
+    created_at = models.DateTimeField(_("first signed in"), default=clock.now, editable=False)
+
+    class Meta:
+        verbose_name = _("shopper")
+
+    def __str__(self) -> str:
+        # Not the address, which the admin's history would keep beyond an erasure.
+        return self.buyer
+
+    @property
+    def buyer(self) -> str:
+        return buyer_id(BuyerKind.ACCOUNT, self.pk)
+
+
+class SignIn(models.Model):
+    """One browser's being signed in. The id is a digest of its cookie."""
+
+    id = models.CharField(primary_key=True, max_length=digests.LENGTH)
+    shopper = models.ForeignKey(Shopper, models.CASCADE, related_name="sign_ins")
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class SignInCode(models.Model):
+    class Delivery(models.TextChoices):
+        SENDING = "sending"
+        SENT = "sent"
+        REFUSED = "refused"  # the mail server knows no such address
+        FAILED = "failed"
+
+    # A digest of browser, form and mailbox, so that a form that is sent twice makes one code.
+    id = models.CharField(primary_key=True, max_length=digests.LENGTH)
+    mailbox = models.CharField(max_length=mailboxes.MAX_LENGTH, db_index=True)
+    browser = models.CharField(max_length=digests.LENGTH, db_index=True)
+    network = models.CharField(max_length=digests.LENGTH)
+    digest = models.CharField(max_length=digests.LENGTH)
+    delivery = models.CharField(max_length=10, choices=Delivery, default=Delivery.SENDING)
+    wrong_tries = models.PositiveSmallIntegerField(default=0)
+    is_used = models.BooleanField(default=False)
+    created_at = models.DateTimeField(db_index=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Revocation(models.Model):
+    """Ends the tokens of one sign-in, and those of its buyer that name no sign-in."""
+
+    buyer = models.CharField(max_length=MAX_BUYER_LENGTH, db_index=True)
+    sign_in = models.CharField(max_length=digests.LENGTH, blank=True)
+    expires_at = models.DateTimeField(db_index=True)  # when all those tokens have expired
+
+    def __str__(self) -> str:
+        return self.buyer

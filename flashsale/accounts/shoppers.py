@@ -1,63 +1,74 @@
-"""Shoppers' accounts: one for each mailbox, and never one that can enter the admin."""
+"""Shoppers' accounts: one for each mailbox."""
 
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from django.contrib.auth.backends import BaseBackend
-from django.contrib.auth.hashers import make_password
-from django.contrib.auth.models import User
-from django.contrib.sessions.models import Session
-from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
-from django.utils.encoding import punycode
+from django.db import transaction
+from django.db.models import QuerySet
 
-from flashsale.accounts.buyers import BuyerKind, buyer_id
-from flashsale.db import clock
+from flashsale.accounts.buyers import BuyerKind, buyer_id, shopper_ids
+from flashsale.accounts.mailboxes import mailbox_key, mailbox_of
+from flashsale.accounts.models import Shopper, SignIn, SignInCode
+from flashsale.accounts.revocations import revoke
+from flashsale.db.bulk import delete_rows
 
 
-def mailbox_of(address: str) -> str:
-    """The address without what makes no other mailbox: letter case and a +tag."""
-    name, _, domain = address.lower().rpartition("@")
-    try:
-        mailbox = f"{name.partition('+')[0]}@{punycode(domain)}"
-    except UnicodeError:
-        mailbox = ""
-    # Quotes would be one more way to spell the same name.
-    if '"' in mailbox or len(mailbox) > 254:
-        raise ValidationError(validate_email.message)
-    validate_email(mailbox)
-    return mailbox
+def accounts_for(languages: Mapping[str, str]) -> dict[str, Shopper]:
+    """By mailbox, for these mailboxes. One that has none yet gets one, in the language given."""
+    # In one order on every worker, or two that insert the same mailboxes could deadlock.
+    mailboxes = {mailbox_key(mailbox): mailbox for mailbox in sorted(languages)}
+    found: dict[str, Shopper] = {}
+    while True:
+        for shopper in Shopper.objects.filter(mailbox_key__among=list(mailboxes)):
+            found[mailboxes.pop(str(shopper.mailbox_key))] = shopper
+        if not mailboxes:
+            return found
+        # A conflict is another worker's row for the mailbox, or an id that must be drawn again.
+        new = [
+            Shopper(mailbox_key=key, email=mailbox, language=languages[mailbox])
+            for key, mailbox in mailboxes.items()
+        ]
+        Shopper.objects.bulk_create(new, ignore_conflicts=True)
 
 
-def account_of(mailbox: str) -> User:
-    """Found by a name of its own, so a member of staff with the same address is someone else."""
-    username = "shopper-" + hashlib.sha256(mailbox.encode()).hexdigest()[:32]
-    defaults = {"email": mailbox, "password": make_password(None)}
-    return User.objects.get_or_create(username=username, defaults=defaults)[0]
+def with_address(address: str) -> QuerySet[Shopper]:
+    """The account that a code for it opens, if any. Raises ValidationError if it is no address."""
+    return Shopper.objects.filter(mailbox_key=mailbox_key(mailbox_of(address)))
 
 
 def account_emails(buyers: Iterable[str]) -> dict[str, str]:
     """By buyer, for those among them who signed in."""
-    prefix = buyer_id(BuyerKind.ACCOUNT, "")
-    names = (buyer.removeprefix(prefix) for buyer in buyers if buyer.startswith(prefix))
-    users = User.objects.filter(pk__in=[name for name in names if name.isdecimal()])
-    return {f"{prefix}{pk}": email for pk, email in users.values_list("pk", "email")}
+    return _by_buyer(buyers, "email")
 
 
-def prune_sessions() -> bool:
-    """Deletes some ended sessions, few enough not to hold up SQLite. Says if there may be more."""
-    ended = Session.objects.filter(expire_date__lt=clock.now()).values_list("pk", flat=True)
-    keys = list(ended[:500])
-    return bool(keys and Session.objects.filter(pk__in=keys).delete())
+def account_languages(buyers: Iterable[str]) -> dict[str, str]:
+    """Likewise, the language that each last used."""
+    return _by_buyer(buyers, "language")
 
 
-def is_shopper(user: User) -> bool:
-    return user.is_active and not (user.is_staff or user.is_superuser)
+def deactivate(buyers: Iterable[str]) -> None:
+    """Signs these accounts out everywhere, ends their tokens, and closes them to codes."""
+    if not (ids := shopper_ids(buyers)):
+        return
+    # Committed first: no token is issued from here on, so none can escape the list below.
+    Shopper.objects.filter(id__among=ids).update(is_active=False)
+    with transaction.atomic():
+        sign_ins = SignIn.objects.filter(shopper__id__among=ids)
+        ended = [*sign_ins.values_list("shopper", "id"), *((pk, "") for pk in ids)]
+        sign_ins.delete()
+        revoke([(buyer_id(BuyerKind.ACCOUNT, pk), sign_in) for pk, sign_in in ended])
 
 
-class ShopperBackend(BaseBackend):
-    """Holds the sessions that a code began. They end if the account is ever made staff."""
+@transaction.atomic
+def remove_shoppers(buyers: Iterable[str]) -> None:
+    """Deletes accounts with all that names their address. `deactivate` ends their tokens."""
+    ids = shopper_ids(buyers)
+    addresses = list(Shopper.objects.filter(id__among=ids).values_list("email", flat=True))
+    SignInCode.objects.filter(mailbox__among=addresses).delete()
+    SignIn.objects.filter(shopper__id__among=ids).delete()
+    delete_rows(Shopper, ids)
 
-    def get_user(self, user_id: int) -> User | None:
-        user = User.objects.filter(pk=user_id).first()
-        return user if user and is_shopper(user) else None
+
+def _by_buyer(buyers: Iterable[str], field: str) -> dict[str, str]:
+    ids = shopper_ids(buyers)
+    rows = Shopper.objects.filter(id__among=ids).values_list("id", field) if ids else ()
+    return {buyer_id(BuyerKind.ACCOUNT, pk): value for pk, value in rows}

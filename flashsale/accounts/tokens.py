@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core import signing
 from django.utils.crypto import salted_hmac
 
+from flashsale.accounts.revoked import revoked
 from flashsale.db import clock
 from flashsale.web.problems import Problem
 
@@ -24,14 +25,15 @@ class Claims(msgspec.Struct, array_like=True, gc=False):
     buyer: str
     sale: str | None  # the only sale that it is good for
     expires: int  # in seconds since 1970
+    sign_in: str | None = None  # the id of the sign-in that it ends with
 
 
 _decoder = msgspec.json.Decoder(Claims)
 
 
-def issue_token(buyer: str, sale: str | None = None) -> IssuedToken:
+def issue_token(buyer: str, sale: str | None = None, sign_in: str | None = None) -> IssuedToken:
     expires = int(clock.timestamp()) + settings.BUYER_TOKEN_SECONDS
-    payload = signing.b64_encode(msgspec.json.encode(Claims(buyer, sale, expires)))
+    payload = signing.b64_encode(msgspec.json.encode(Claims(buyer, sale, expires, sign_in)))
     token = payload + b"." + _signature(payload)
     return IssuedToken(token.decode(), datetime.fromtimestamp(expires, UTC))
 
@@ -43,7 +45,13 @@ def read_token(token: bytes) -> Claims:
     claims = _decoder.decode(signing.b64_decode(payload))
     if claims.expires < clock.timestamp():
         raise Problem(401, "token_expired", "The token has expired.")
+    if (claims.sign_in or claims.buyer) in revoked:
+        raise token_revoked()
     return claims
+
+
+def token_revoked() -> Problem:
+    return Problem(401, "token_revoked", "The shopper has signed out, or their account is closed.")
 
 
 def _signature(payload: bytes) -> bytes:

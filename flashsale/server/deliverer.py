@@ -9,7 +9,7 @@ from contextlib import closing
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from flashsale.accounts.shoppers import prune_sessions
+from flashsale.accounts.pruning import prune_sessions
 from flashsale.db.outages import Outage
 from orders.notifications.mailing import send_mail
 from orders.notifications.webhooks import WebhookSender, prune_log

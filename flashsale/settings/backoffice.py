@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from django.templatetags.static import static
+
 from flashsale.settings.environment import env
 from flashsale.settings.storefront import SHOP_NAME
 
@@ -10,7 +12,7 @@ UNFOLD = {
     "SITE_HEADER": SHOP_NAME,
     "SITE_SYMBOL": "bolt",
     "SHOW_VIEW_ON_SITE": False,
-    "STYLES": ["/static/backoffice/backoffice.css"],
+    "STYLES": [lambda request: static("backoffice/backoffice.css")],
     "DASHBOARD_CALLBACK": "sequencer.admin.home.home_page",
     "SIDEBAR": {"navigation": "flashsale.web.admin.navigation"},
 }
@@ -23,5 +25,5 @@ AXES_USERNAME_CALLABLE = "flashsale.accounts.admin.name_tried"
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_LOCKOUT_TEMPLATE = "admin/locked_out.html"
-AXES_DISABLE_ACCESS_LOG = True  # it would keep the address of every shopper who signs in
+AXES_DISABLE_ACCESS_LOG = True  # it would grow for ever
 AXES_ENABLE_ADMIN = False  # the accounts app has a page in the admin's own look

@@ -2,89 +2,98 @@
 
 import hashlib
 import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
 import msgspec
 from django.conf import settings
-from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse
-from django.views.decorators.http import require_safe
+from django.http import HttpRequest
 
+from flashsale.accounts import cookies, sessions
 from flashsale.accounts.buyers import BuyerKind, buyer_id
-from flashsale.accounts.signin import prolong_sign_in
+from flashsale.accounts.cookies import set_cookie
+from flashsale.accounts.sessions import Account
 from flashsale.accounts.tokens import issue_token
 from flashsale.db import clock
-from flashsale.web.fast import FastRequest, Reply, encode_headers
-
-GUEST_COOKIE = "guest"
-
-
-def account_buyer(request: HttpRequest) -> str | None:
-    return buyer_id(BuyerKind.ACCOUNT, request.user.pk) if request.user.is_authenticated else None
+from flashsale.web.fast import PRIVATE_JSON, FastRequest, HeaderBlock, Reply
+from flashsale.web.languages import language_of
+from flashsale.web.problems import Problem
 
 
-def guest_buyer(request: HttpRequest) -> str | None:
-    secret = request.COOKIES.get(GUEST_COOKIE)
-    return _guest_named_by(secret) if secret else None
+class Visitor(NamedTuple):
+    account: Account | None
+    guest: str | None  # the buyer that this browser is as a guest
+
+    @property
+    def buyers(self) -> list[str]:
+        signed_in = self.account.buyer if self.account else None
+        return [buyer for buyer in (signed_in, self.guest) if buyer]
 
 
-async def fast_shopper(request: FastRequest) -> Reply | None:
-    if settings.SESSION_COOKIE_NAME in request.full.COOKIES:
-        return None  # a session takes queries
-    response = _introduce(request.full, None)
-    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
-    return Reply(200, response.content, encode_headers([*response.items(), *cookies]))
+async def visitor_of(request: FastRequest) -> Visitor:
+    return Visitor(await sessions.account_of(request.cookies), _guest_of(request.cookies))
 
 
-@require_safe
-def shopper(request: HttpRequest) -> HttpResponse:
-    if not isinstance(request.user, User) or request.GET.get("guest") == "only":
-        return _introduce(request, None)
-    prolong_sign_in(request)
-    return _introduce(request, request.user)
+def visitor_by_query(request: HttpRequest) -> Visitor:
+    """The same for a view that runs on a thread."""
+    secret = sessions.secret_in(request.COOKIES)
+    account = sessions.find_accounts([secret])[0] if secret else None
+    return Visitor(account, _guest_of(request.COOKIES))
+
+
+async def shopper(request: FastRequest) -> Reply:
+    """The visitor's token. `?guest=allowed` makes a guest of nobody, and `only` of anybody."""
+    guest = request.query.get("guest")
+    if guest != "only" and (account := await sessions.account_of(request.cookies)):
+        cookie = await _note_visit(request, account)
+        return _introduce(account.buyer, cookie, account)
+    if guest is None:
+        return Reply(200, b'{"now":%d}' % _milliseconds())
+    secret = request.cookies.get(cookies.GUEST, "")
+    if not cookies.is_secret(secret):
+        secret = secrets.token_urlsafe(24)
+    return _introduce(guest_named_by(secret), set_cookie(cookies.GUEST, secret))
 
 
 async def server_time(request: FastRequest) -> Reply:
     """The server's time, in milliseconds since 1970."""
-    return Reply(200, b"%d" % (clock.timestamp() * 1000))
+    return Reply(200, b"%d" % _milliseconds())
 
 
-def _introduce(request: HttpRequest, user: User | None) -> HttpResponse:
-    # The browser keeps the answer until its cookies change, so reloads in a rush cost nothing.
-    headers = {
-        "Cache-Control": f"private, max-age={settings.BUYER_TOKEN_SECONDS // 4}",
-        "Vary": "Cookie",
-    }
-    response = HttpResponse(b"{}", content_type="application/json", headers=headers)
-    if user:
-        buyer = buyer_id(BuyerKind.ACCOUNT, user.pk)
-    elif "guest" in request.GET:
-        buyer = _welcome_guest(request, response)
-    else:
-        return response
-    response.content = msgspec.json.encode(
-        {
-            "buyer": buyer,
-            "name": user and (user.email or user.username),
-            "token_seconds": settings.BUYER_TOKEN_SECONDS,
-            **msgspec.structs.asdict(issue_token(buyer)),
-        }
-    )
-    return response
-
-
-def _welcome_guest(request: HttpRequest, response: HttpResponse) -> str:
-    secret = request.COOKIES.get(GUEST_COOKIE) or secrets.token_urlsafe(24)
-    response.set_cookie(
-        GUEST_COOKIE,
-        secret,
-        max_age=settings.SIGN_IN_DAYS * 24 * 3600,
-        secure=settings.SESSION_COOKIE_SECURE,
-        httponly=True,
-        samesite="Lax",
-    )
-    return _guest_named_by(secret)
-
-
-def _guest_named_by(secret: str) -> str:
+def guest_named_by(secret: str) -> str:
     # Merchants and webhooks see the name, so it must not be the cookie itself.
     return buyer_id(BuyerKind.GUEST, hashlib.sha256(secret.encode()).hexdigest()[:24])
+
+
+def _guest_of(sent: Mapping[str, str]) -> str | None:
+    secret = sent.get(cookies.GUEST)
+    return guest_named_by(secret) if secret else None
+
+
+async def _note_visit(request: FastRequest, account: Account) -> HeaderBlock:
+    """Most visits write nothing. One that does gets its cookie anew."""
+    language, secret = language_of(request), sessions.secret_in(request.cookies)
+    has_own_cookie = cookies.SIGN_IN in request.cookies
+    if has_own_cookie and language == account.language and not account.needs_prolonging():
+        return b""
+    with suppress(Problem):  # the token matters more, and the next visit tries again
+        await sessions.visits.submit((account, language))
+    return set_cookie(cookies.SIGN_IN, str(secret))
+
+
+def _introduce(buyer: str, cookie: HeaderBlock, account: Account | None = None) -> Reply:
+    issued = issue_token(buyer, sign_in=account.sign_in if account else None)
+    answer = {
+        "buyer": buyer,
+        "name": account.name if account else None,
+        "token": issued.token,
+        "expires_at": issued.expires_at,
+        "token_seconds": settings.BUYER_TOKEN_SECONDS,
+        "now": _milliseconds(),
+    }
+    return Reply(200, msgspec.json.encode(answer), PRIVATE_JSON + cookie)
+
+
+def _milliseconds() -> int:
+    return int(clock.timestamp() * 1000)

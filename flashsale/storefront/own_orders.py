@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from flashsale.storefront.identity import account_buyer, guest_buyer
+from flashsale.storefront.identity import Visitor, visitor_by_query
 from flashsale.storefront.rendering import terms_of
 from orders import ids
 from orders.documents import documents_by_id
@@ -19,9 +19,10 @@ ORDERS_PER_PAGE = 25
 @require_safe
 @never_cache
 def orders(request: HttpRequest) -> HttpResponse:
-    latest_first = _own_orders(request).order_by("-received_at")
+    visitor = visitor_by_query(request)
+    latest_first = _own_orders(visitor).order_by("-received_at")
     page = Paginator(latest_first, ORDERS_PER_PAGE).get_page(request.GET.get("page"))
-    return render(request, "storefront/orders.html", {"page": page})
+    return render(request, "storefront/orders.html", {"page": page, "account": visitor.account})
 
 
 @require_safe
@@ -29,9 +30,12 @@ def orders(request: HttpRequest) -> HttpResponse:
 def order(request: HttpRequest, order_id: str) -> HttpResponse:
     if not ids.is_order_id(order_id):
         raise Http404
-    found = _own_orders(request).filter(pk=order_id).first()
+    visitor = visitor_by_query(request)
+    found = _own_orders(visitor).filter(pk=order_id).first()
     if found is None:
-        return render(request, "storefront/unknown_order.html", status=404)
+        return render(
+            request, "storefront/unknown_order.html", {"account": visitor.account}, status=404
+        )
     is_drawn = found.sale.drawn_at and found.draw_rank is not None
     context = {
         "order": found,
@@ -44,9 +48,9 @@ def order(request: HttpRequest, order_id: str) -> HttpResponse:
     return render(request, "storefront/order.html", context)
 
 
-def _own_orders(request: HttpRequest) -> OrderQuerySet:
+def _own_orders(visitor: Visitor) -> OrderQuerySet:
     """Those of the account, and those placed in this browser as a guest."""
     own = Order.objects.none()
-    for buyer in filter(None, (account_buyer(request), guest_buyer(request))):
+    for buyer in visitor.buyers:
         own |= Order.objects.of_buyer(buyer)
     return own.decided().select_related("sale", "variant__product")

@@ -12,7 +12,7 @@ pages = [
     path("static/<path:name>", lanes(assets.static_file, GET=assets.fast_static_file)),
     path("orders/", own_orders.orders, name="orders"),
     path("orders/<order_id>/", own_orders.order, name="order"),
-    path("shopper", lanes(identity.shopper, GET=identity.fast_shopper), name="shopper"),
+    path("shopper", lanes(GET=identity.shopper), name="shopper"),
     path("clock", lanes(GET=identity.server_time), name="clock"),
     path("theme.css", lanes(GET=assets.theme), name="theme"),
     re_path(r"^media/(?P<folder>products|shop)/(?P<name>[^/\x00]+)$", picture),

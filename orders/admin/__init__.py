@@ -1,3 +1,3 @@
-from orders.admin import orders, refunds, sales
+from orders.admin import orders, refunds, sales, shoppers
 
-__all__ = ["orders", "refunds", "sales"]
+__all__ = ["orders", "refunds", "sales", "shoppers"]

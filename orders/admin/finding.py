@@ -4,7 +4,6 @@ from contextlib import suppress
 from heapq import nlargest
 from typing import Any
 
-from allauth.account.models import EmailAddress
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import ValidationError
 from django.db.models import OuterRef, Q, Subquery
@@ -12,7 +11,7 @@ from django.http import HttpRequest
 from unfold.views import ChangeList
 
 from flashsale.accounts.buyers import BuyerKind, buyer_id
-from flashsale.accounts.shoppers import mailbox_of
+from flashsale.accounts.shoppers import with_address
 from inventory.admin.parts import chosen_sale
 from inventory.models import Sale
 from orders.ids import LENGTH, TAG_DIGITS, id_range
@@ -28,9 +27,7 @@ def matching(term: str) -> Q:
     buyers = {term, *(buyer_id(kind, term) for kind in BuyerKind)}
     ids = list(Payment.objects.filter(reference=term).values_list("order_id")[:MAX_MATCHES])
     with suppress(ValidationError):  # it is no e-mail address
-        accounts = EmailAddress.objects.filter(email=mailbox_of(term))
-        users = accounts.values_list("user_id", flat=True)
-        buyers.update(buyer_id(BuyerKind.ACCOUNT, user) for user in users)
+        buyers.update(shopper.buyer for shopper in with_address(term))
         ids += Checkout.objects.filter(email=term.lower()).values_list("order_id")[:MAX_MATCHES]
 
     found = Q(id__among=[order_id for (order_id,) in ids])

@@ -23,7 +23,7 @@ from orders.admin.amending import PaymentForm, amend_and_report
 from orders.admin.export import HEADER, export_rows
 from orders.admin.finding import OrderList, matching
 from orders.documents import documents
-from orders.erasure import ERASED, check_erasable, erase_buyer
+from orders.erasure import ERASED, WHAT_ERASING_DOES, check_erasable, erase_buyer
 from orders.messages import Action, PaymentStatus, Status
 from orders.models import Order, choices
 from orders.tallies import by_status, latest_tally
@@ -230,13 +230,10 @@ class OrderAdmin(PartOfSaleAdmin):
             self.log_change(request, order, "Erased the buyer")
             messages.success(request, _("The buyer's personal data is erased."))
             return go_to(order)
-        text = _(
-            "Their account, e-mail address, name and postal address are deleted, in every sale. "
-            "Their orders stay in your books without a name, so ship what they bought first. "
-            "This cannot be undone."
-        )
         title, about = _("Erase this buyer's personal data?"), self._about(order)
-        return self.ask(request, title, text=text, button=_("Erase"), danger=True, **about)
+        return self.ask(
+            request, title, text=WHAT_ERASING_DOES, button=_("Erase"), danger=True, **about
+        )
 
     def _about(self, order: Order) -> dict[str, str]:
         [order] = self.for_display(Order.objects.filter(pk=order.pk))

@@ -3,7 +3,6 @@
 import logging
 from contextlib import closing, suppress
 from datetime import timedelta
-from smtplib import SMTPRecipientsRefused
 
 from django.conf import settings
 from django.core.mail import get_connection
@@ -13,6 +12,7 @@ from django.db import transaction
 from flashsale.db import clock
 from flashsale.db.retrying import LEASE, claim, describe, due
 from flashsale.web.database import CONNECTION_ERRORS
+from flashsale.web.mail import is_bad_address
 from orders.notifications.letters import compose
 from orders.notifications.models import Mail, MailPace
 
@@ -58,7 +58,7 @@ def _attempt(mail: Mail, server: BaseEmailBackend) -> None:
     except CONNECTION_ERRORS:
         raise
     except Exception as error:  # the mail server's, or that of a template which the shop changed
-        due_at = None if _is_final(error) else mail.next_attempt()
+        due_at = None if is_bad_address(error) else mail.next_attempt()
         outlook = "will be tried again" if due_at else "is given up"
         logger.warning("Mail (%s) %s: %s", mail, outlook, describe(error))
         with suppress(OSError):
@@ -67,9 +67,3 @@ def _attempt(mail: Mail, server: BaseEmailBackend) -> None:
             Mail.objects.filter(pk=mail.pk).update(due_at=due_at)
             return
     mail.delete()
-
-
-def _is_final(error: Exception) -> bool:
-    return isinstance(error, SMTPRecipientsRefused) and all(
-        code >= 500 for code, _ in error.recipients.values()
-    )

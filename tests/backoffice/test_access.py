@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.contrib.auth.models import Group, Permission, User
 from django.urls import reverse
 
-from flashsale.accounts.models import ApiKey, key_digest
+from flashsale.accounts.models import ApiKey, Shopper, key_digest
 from flashsale.web.links import url_of
 from inventory.models import Sale
 from orders.models import Order
@@ -29,6 +29,7 @@ def things(writer):
         "change": sale.stock_changes.get(),
         "order": Order.objects.get(),
         "key": key,
+        "shopper": Shopper.objects.create(email=SCRIPT),
         "parked": ParkedCommand.objects.create(body=SCRIPT.encode(), error=SCRIPT),
         "group": Group.objects.create(name=SCRIPT),
     }
@@ -51,6 +52,7 @@ PAGES = {
         "delete_order": ["erase_buyer"],
     },
     "key": {"change_apikey": ["revoke"]},
+    "shopper": {"change_shopper": ["deactivate", "reactivate"], "delete_shopper": ["erase"]},
 }
 
 
@@ -64,8 +66,8 @@ def test_each_page_needs_its_permission(staff, client, things):
                 address = url_of(things[thing], page)
                 codes = {lacking.get(address).status_code, lacking.post(address).status_code}
                 assert codes - {405} == {403}, address
-                assert having.post(address).status_code != 403, address
                 assert having.get(address).status_code != 403, address
+                assert having.post(address).status_code != 403, address
                 assert "/login/" in client.get(address).url, address
 
 

@@ -2,16 +2,16 @@ import csv
 from io import StringIO
 
 import pytest
-from allauth.account.models import EmailAddress
-from django.contrib.auth.models import User
 from django.urls import reverse
 
+from flashsale.accounts.models import Shopper
 from flashsale.web.links import url_of
 from orders.admin.orders import OrderAdmin
 from orders.messages import Action
 from orders.models import Order, Payment
 from orders.payments.models import Checkout
 from sequencer.audit import audit
+from tests.support.shoppers import new_shopper
 
 
 def row(document):
@@ -26,12 +26,6 @@ def listed(client, **query):
 def exported(client, **query):
     response = client.get(reverse("admin:orders_order_export"), query)
     return list(csv.DictReader(StringIO(b"".join(response).decode("utf-8-sig"))))
-
-
-def shopper(email):
-    user = User.objects.create_user("shopper", email)
-    EmailAddress.objects.create(user=user, email=email)
-    return f"account:{user.pk}"
 
 
 def pay_with_stripe(writer, order, reference, **payer):
@@ -50,7 +44,7 @@ def pay_with_stripe(writer, order, reference, **payer):
 def test_orders_are_found_by_id_buyer_email_and_payment_reference(merchant, writer):
     sale = writer.create_sale({"S": 9}, hold_seconds=60)
     by_shop, guest = writer.place(sale, "S", "customer 7"), writer.place(sale, "S", "guest:x")
-    signed_in = writer.place(sale, "S", shopper("ann@example.com"))
+    signed_in = writer.place(sale, "S", new_shopper("ann@example.com"))
     pay_with_stripe(writer, guest, "pi_123", email="bob@example.com")
 
     for term, order in {
@@ -137,7 +131,7 @@ def test_no_form_writes_or_deletes_an_order(merchant, writer):
 
 def test_the_export_has_the_filtered_orders_in_the_time_of_the_sale(merchant, writer):
     sale = writer.create_sale({"S": 2}, limit_per_buyer=2, time_zone="Asia/Shanghai")
-    won = writer.place(sale, "S", shopper("ann@example.com"), 2)
+    won = writer.place(sale, "S", new_shopper("ann@example.com"), 2)
     writer.amend(won, Action.CONFIRM, payment_reference="transfer-1")
     writer.place(sale, "S", "late")
     writer.place(writer.create_sale({"S": 1}), "S", "elsewhere")
@@ -181,7 +175,7 @@ def test_only_an_archived_sales_unpaid_refusals_are_purged(writer, press, monkey
 
 def test_an_erased_buyer_leaves_orders_and_nothing_personal(merchant, writer, press, monkeypatch):
     monkeypatch.setattr("orders.erasure.PIECE", 2)
-    sale, ann = writer.create_sale({"S": 5}), shopper("ann@example.com")
+    sale, ann = writer.create_sale({"S": 5}), new_shopper("ann@example.com")
     won, *_ = (writer.place(sale, "S", ann) for _ in range(3))
     pay_with_stripe(writer, won, "pi_1", email="ann@example.com", name="Ann", city="Oslo")
     other = writer.place(sale, "S", "bob")
@@ -191,7 +185,7 @@ def test_an_erased_buyer_leaves_orders_and_nothing_personal(merchant, writer, pr
     assert "ann@example.com" not in page + str(exported(merchant))
     assert listed(merchant, q="ann@example.com") == listed(merchant, q=ann) == []
     assert not Order.objects.filter(buyer=ann).exists()
-    assert not User.objects.filter(email="ann@example.com").exists()
+    assert not Shopper.objects.filter(email="ann@example.com").exists()
     assert Checkout.objects.values_list("name", "city").get() == ("", "")
     assert (row(won).status, row(other).buyer) == ("confirmed", "shop:bob")
     assert audit() == []

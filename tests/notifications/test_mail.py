@@ -2,13 +2,13 @@ from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from django.contrib.auth.models import User
 from django.utils import timezone
 
 from orders.messages import Action
 from orders.notifications.mailing import send_mail
 from orders.notifications.models import Mail, MailPace
 from tests.notifications.receivers import MailServer
+from tests.support.shoppers import new_shopper
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def server(settings):
 
 
 def shopper(name):
-    return f"account:{User.objects.create(username=name, email=f'{name}@example.com').pk}"
+    return new_shopper(f"{name}@example.com")
 
 
 def send_a_second_later():

@@ -11,6 +11,7 @@ from orders.messages import Action
 from orders.payments import settling
 from orders.payments.models import Checkout
 from orders.signals import erasing_buyer
+from tests.support.shoppers import new_shopper
 
 LIST = "/admin/payments/checkout/"
 
@@ -46,8 +47,7 @@ def test_the_list_to_ship_has_what_is_paid_and_still_stands(writer, sale, admin_
     writer.amend(paid_with_stripe(writer, sale, "cancelled"), Action.CANCEL)
     writer.place(sale, "42", "unpaid")
     paid_with_stripe(writer, writer.create_sale({"42": 1}), "elsewhere")
-    user = User.objects.create(username="b", email="b@example.com")
-    by_hand = writer.place(sale, "42", f"account:{user.pk}")
+    by_hand = writer.place(sale, "42", new_shopper("b@example.com"))
     writer.amend(by_hand, Action.CONFIRM, payment_reference="cash")
 
     text = to_ship(admin_client, sale).getvalue().decode("utf-8-sig")

@@ -12,8 +12,7 @@ from tests.support.services import eventually
 
 NEW_SHOPPER = """
 from flashsale.accounts.tokens import issue_token
-user = User.objects.create(username="shopper", email="shopper@example.com")
-print(issue_token(f"account:{user.pk}").token)
+print(issue_token(Shopper.objects.create(email="shopper@example.com").buyer).token)
 """
 
 

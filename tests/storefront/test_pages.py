@@ -13,6 +13,7 @@ from flashsale.storefront.templatetags.storefront import duration
 from inventory.catalogue import load_listing
 from inventory.lines import Line
 from inventory.money import format_money
+from tests.support.shoppers import become_guest, sign_in
 
 
 def test_the_sale_page_is_rendered_with_no_query(writer, django_assert_num_queries):
@@ -30,7 +31,7 @@ def test_merchants_text_stays_text(writer, client):
     sale = writer.create_sale({"42": 1}, name=markup, description=markup, access="guests")
     writer.restock(sale, Line(markup, 1, product=markup, label=markup, price=Decimal(1)))
     sale.products.update(description=markup)
-    order = writer.place(sale, markup, client.get("/shopper?guest=allowed").json()["buyer"])
+    order = writer.place(sale, markup, become_guest(client))
 
     for path in ("/", f"/sales/{sale.slug}/", "/orders/", f"/orders/{order.id}/"):
         page = client.get(path).text
@@ -84,7 +85,7 @@ def test_many_products_come_a_page_at_a_time_and_the_unpriced_not_at_all(writer,
 
 def test_an_order_shows_to_its_buyer_alone(writer, client):
     sale = writer.create_sale({"42": 2}, access="guests")
-    guest = client.get("/shopper?guest=allowed").json()["buyer"]
+    guest = become_guest(client)
     order = writer.place(sale, "42", guest)
     stranger = Client()
     stranger.cookies["guest"] = guest.partition(":")[2]  # what merchants and webhooks see
@@ -98,14 +99,12 @@ def test_an_order_shows_to_its_buyer_alone(writer, client):
 
 
 def test_a_guest_who_signs_in_keeps_their_orders(writer, client):
-    guest = client.get("/shopper?guest=allowed").json()["buyer"]
-    sale, user = writer.create_sale({"42": 2}), User.objects.create_user("kim")
-    placed = [writer.place(sale, "42", buyer) for buyer in (guest, f"account:{user.pk}")]
+    guest = become_guest(client)
+    sale, account = writer.create_sale({"42": 2}), sign_in(client, "kim@example.com")
 
-    client.force_login(user, "flashsale.accounts.shoppers.ShopperBackend")
+    placed = [writer.place(sale, "42", buyer) for buyer in (guest, account)]
 
     assert all(order.id in client.get("/orders/").text for order in placed)
-    assert client.get("/shopper?guest=only").json()["buyer"] == guest
 
 
 def test_the_shops_own_name_logo_links_and_colour_are_used(db, client, settings):

@@ -1,0 +1,127 @@
+"""Asking for a code: who may have one, and what became of its mail."""
+
+import secrets
+from collections import defaultdict
+from datetime import datetime, timedelta
+from enum import Enum, auto
+from ipaddress import IPv6Address, ip_address
+from typing import NamedTuple
+
+from django.conf import settings
+
+from flashsale.accounts.digests import keyed_digest
+from flashsale.accounts.models import SignInCode
+from flashsale.accounts.sessions import WRITE_REST_SECONDS
+from flashsale.accounts.signin import codes
+from flashsale.db import clock
+from flashsale.web.batching import Batcher
+
+Delivery = SignInCode.Delivery
+
+# However many codes others have asked for a mailbox, each network may have this many in an hour.
+SURE_CODES_FOR_A_NETWORK = 2
+
+
+class Verdict(Enum):
+    NEW = auto()
+    REPEAT = auto()  # this very form has been sent before, and its code stands
+    TOO_MANY = auto()
+
+
+class Request(NamedTuple):
+    code: str
+    row: SignInCode
+
+
+def new_request(mailbox: str, browser_secret: str, form_id: str, network: str) -> Request:
+    code, now = codes.new_code(), clock.now()
+    row_id = keyed_digest("request", browser_secret, form_id or secrets.token_hex(), mailbox)
+    row = SignInCode(
+        id=row_id,
+        mailbox=mailbox,
+        browser=codes.browser_digest(browser_secret),
+        network=keyed_digest("network", network),
+        digest=codes.code_digest(row_id, code),
+        created_at=now,
+        expires_at=now + codes.LIFETIME,
+    )
+    return Request(code, row)
+
+
+def network_of(client_address: str) -> str:
+    """An IPv4 address, or the /64 that one customer's IPv6 addresses share."""
+    try:
+        address = ip_address(client_address)
+    except ValueError:
+        return client_address
+    if isinstance(address, IPv6Address):
+        return str(address.ipv4_mapped or address.packed[:8].hex())
+    return client_address
+
+
+def longest_memory() -> timedelta:
+    """How long a code's row counts towards a limit."""
+    windows = (timedelta(seconds=seconds) for _, seconds in settings.SIGN_IN_RATES["key"])
+    return max([timedelta(hours=1), *windows])
+
+
+def _store(wanted: list[SignInCode]) -> list[Verdict]:
+    earlier = defaultdict(list)
+    for row in SignInCode.objects.filter(mailbox__among=[row.mailbox for row in wanted]):
+        earlier[row.mailbox].append(row)
+    new = []
+    for row in wanted:
+        others = earlier[row.mailbox]
+        if all(other.id != row.id for other in others) and _is_allowed(row, others):
+            others.append(row)
+            new.append(row)
+    # The second tap of a double tap may be on another worker. Whose code is stored sends it.
+    SignInCode.objects.bulk_create(sorted(new, key=lambda row: row.id), ignore_conflicts=True)
+    stored = _column("digest", [row.id for row in wanted])
+    return [_verdict(row, digest) for row, digest in zip(wanted, stored, strict=True)]
+
+
+def _is_allowed(row: SignInCode, others: list[SignInCode]) -> bool:
+    """The limits spare a mailbox a flood, yet leave a stranger no way to shut its owner out."""
+    mailed = (Delivery.SENDING, Delivery.SENT)
+    unused = [other for other in others if other.delivery in mailed and not other.is_used]
+    own = [other for other in unused if other.browser == row.browser]
+    for limit, seconds in settings.SIGN_IN_RATES["key"]:
+        if len(_since(own, row.created_at - timedelta(seconds=seconds))) >= limit:
+            return False
+    this_hour = _since(unused, row.created_at - timedelta(hours=1))
+    return (
+        len(this_hour) < settings.SIGN_IN_CODES_PER_MAILBOX
+        or sum(other.network == row.network for other in this_hour) < SURE_CODES_FOR_A_NETWORK
+    )
+
+
+def _since(rows: list[SignInCode], start: datetime) -> list[SignInCode]:
+    return [row for row in rows if row.created_at > start]
+
+
+def _verdict(row: SignInCode, stored_digest: str | None) -> Verdict:
+    if stored_digest is None:
+        return Verdict.TOO_MANY
+    return Verdict.NEW if stored_digest == row.digest else Verdict.REPEAT
+
+
+def _record_deliveries(outcomes: list[tuple[str, Delivery]]) -> list[None]:
+    for delivery in {delivery for _, delivery in outcomes}:
+        ids = [row_id for row_id, its_own in outcomes if its_own == delivery]
+        SignInCode.objects.filter(id__among=ids).update(delivery=delivery)
+    return [None] * len(outcomes)
+
+
+def _read_deliveries(ids: list[str]) -> list[Delivery]:
+    return [Delivery(stored or Delivery.FAILED) for stored in _column("delivery", ids)]
+
+
+def _column(name: str, ids: list[str]) -> list[str | None]:
+    stored = dict(SignInCode.objects.filter(id__among=ids).values_list("id", name))
+    return [stored.get(row_id) for row_id in ids]
+
+
+requests = Batcher(_store, WRITE_REST_SECONDS)
+delivery_reports = Batcher(_record_deliveries, WRITE_REST_SECONDS)
+delivery_lookups = Batcher(_read_deliveries, WRITE_REST_SECONDS)

@@ -1,0 +1,117 @@
+"""Mailing codes. Each worker keeps connections for them alone, so no other mail is ever ahead."""
+
+import asyncio
+import logging
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from smtplib import SMTPResponseException, SMTPServerDisconnected
+
+from django.conf import settings
+from django.core.mail import EmailMessage, get_connection
+from django.core.mail.backends.smtp import EmailBackend as SmtpBackend
+from django.utils import translation
+
+from flashsale.accounts.models import SignInCode
+from flashsale.accounts.signin import codes
+from flashsale.web.mail import is_bad_address
+from flashsale.web.stencils import Stencil
+
+logger = logging.getLogger(__name__)
+
+Delivery = SignInCode.Delivery
+
+MAX_UNSENT_CODES = 1000
+MAX_QUEUED_SECONDS = 15  # the shopper's browser is waiting
+# Firewalls forget a quiet connection without a word, and the next mail would wait for a timeout.
+MAX_IDLE_SECONDS = 30
+
+
+class KeptConnection(threading.local):
+    """Each thread's own."""
+
+    def __init__(self) -> None:
+        self._server: SmtpBackend | None = None
+        self._used_at = 0.0
+
+    def send(self, message: EmailMessage) -> None:
+        if time.monotonic() - self._used_at > MAX_IDLE_SECONDS:
+            self._drop()
+        was_kept = self._server is not None
+        try:
+            self._send(message)
+        except (SMTPServerDisconnected, SMTPResponseException):
+            if not was_kept:
+                raise
+            self._send(message)  # servers end a connection after some time, or so many mails
+
+    def _send(self, message: EmailMessage) -> None:
+        server = self._server or get_connection()
+        try:
+            if isinstance(server, SmtpBackend):  # a file that was kept open would get every mail
+                self._server = server
+                server.open()
+            server.send_messages([message])
+        except Exception as error:
+            if not is_bad_address(error):
+                self._drop()
+            raise
+        finally:
+            self._used_at = time.monotonic()
+
+    def _drop(self) -> None:
+        # With no QUIT, whose answer may never come.
+        if self._server and self._server.connection:
+            self._server.connection.close()
+        self._server = None
+
+
+class Mailer:
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(settings.SIGN_IN_MAIL_CONNECTIONS, "sign-in-mail")
+        self._connection = KeptConnection()
+        self._unsent = 0
+
+    def is_full(self) -> bool:
+        return self._unsent >= MAX_UNSENT_CODES
+
+    async def send(self, mailbox: str, code: str, language: str) -> Delivery:
+        """Returns when the mail server has taken the mail, or it is clear that it has not."""
+        sending = self._threads.submit(self._send, mailbox, code, language)
+        # This stops only a mail whose turn has not come.
+        timer = asyncio.get_running_loop().call_later(MAX_QUEUED_SECONDS, sending.cancel)
+        self._unsent += 1
+        try:
+            await asyncio.wait([asyncio.wrap_future(sending)])
+        finally:
+            self._unsent -= 1
+            timer.cancel()
+        if sending.cancelled():
+            logger.error("A sign-in code was not sent: the mail server is too slow")
+            return Delivery.FAILED
+        return sending.result()
+
+    def _send(self, mailbox: str, code: str, language: str) -> Delivery:
+        try:
+            subject, body = (part.fill(code=code) for part in _wording(language))
+            self._connection.send(EmailMessage(" ".join(subject.split()), body, to=[mailbox]))
+        except Exception as error:  # the mail server's, or that of a template the shop changed
+            if is_bad_address(error):
+                return Delivery.REFUSED
+            logger.error("A sign-in code could not be sent: %r", error)
+            return Delivery.FAILED
+        return Delivery.SENT
+
+
+@cache
+def _wording(language: str) -> list[Stencil]:
+    context = {"shop_name": settings.SHOP_NAME, "minutes": codes.LIFETIME.seconds // 60}
+    with translation.override(language):
+        return [
+            Stencil(f"account/email/login_code_{part}.txt", ["code"], **context)
+            for part in ("subject", "message")
+        ]
+
+
+mailer = Mailer()
