@@ -1,22 +1,33 @@
-"""What both lanes need of the ASGI protocol."""
+"""Sending a reply, and the names that ASGI needs."""
 
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from typing import Any
 
 from flashsale.web.fast import HeaderBlock, Reply
-from flashsale.web.problems import Problem
 
 Scope = dict[str, Any]
-Receive = Callable[[], Awaitable[dict[str, Any]]]
-Send = Callable[[dict[str, Any]], Awaitable[None]]
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+STATUSES_WITH_NO_BODY = (204, 304)
 
 
 async def respond(send: Send, reply: Reply, standard: HeaderBlock = b"") -> None:
-    headers = [line.split(b": ", 1) for line in (reply.headers + standard).splitlines()]
-    headers.append([b"content-length", b"%d" % len(reply.body)])
+    lines = (reply.headers + standard + content_length(reply)).splitlines()
+    headers = [line.split(b": ", 1) for line in lines]
     await send({"type": "http.response.start", "status": reply.status, "headers": headers})
     await send({"type": "http.response.body", "body": reply.body})
 
 
-def body_too_large(limit: int) -> Problem:
-    return Problem(413, "too_large", f"The body may be at most {limit} bytes.")
+def content_length(reply: Reply) -> HeaderBlock:
+    if reply.status in STATUSES_WITH_NO_BODY:
+        return b""
+    return b"content-length: %d\r\n" % len(reply.body)
+
+
+@lru_cache(maxsize=1)
+def server_headers(*headers: tuple[bytes, bytes]) -> HeaderBlock:
+    """uvicorn's own, which change once a second with the date."""
+    return b"".join(b"%b: %b\r\n" % header for header in headers)

@@ -1,86 +1,80 @@
 """The whole Django stack, on a bounded pool of threads."""
 
-import asyncio
 from os import SEEK_END
-from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from a2wsgi import WSGIMiddleware
-from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.utils.http import parse_header_parameters
 
-from flashsale.server.asgi import Receive, Scope, Send, body_too_large, respond
-from flashsale.web.fast import Reply
-from flashsale.web.problems import Problem, unavailable
+from flashsale.server.asgi import Message, Scope, Send
+from flashsale.web.problems import unavailable
 
 THREADS = 10
-# A file holds its thread for as long as a slow phone takes to read it, so files have their own.
-FILE_THREADS = 64
-MAX_REQUESTS = 1000  # for each pool, running or waiting for a thread
-MAX_ADMIN_BODY_BYTES = 100 * 2**20  # stock files and pictures have lower limits of their own
-MAX_SPOOLED_BYTES = 512 * 2**20  # of all large bodies together
-MAX_BODY_SECONDS = 300
+MAX_REQUESTS = 1000  # running or waiting for a thread
 CHUNK_BYTES = 64 * 1024
 
 
-class Pool:
-    def __init__(self, threads: int) -> None:
-        self._django: Any = WSGIMiddleware(get_wsgi_application(), threads)  # type: ignore[arg-type]
+class FullLane:
+    def __init__(self) -> None:
+        self._django: Any = WSGIMiddleware(get_wsgi_application(), THREADS)  # type: ignore[arg-type]
         self._requests = 0
 
     async def run(self, scope: Scope, body: IO[bytes], send: Send) -> None:
         if self._requests >= MAX_REQUESTS:
             raise unavailable("The server is busy.")
-        length = body.tell()
+        length = body.seek(0, SEEK_END)
         body.seek(0)
 
-        async def replay() -> dict[str, Any]:
+        async def replay() -> Message:
             chunk = body.read(CHUNK_BYTES)
             return {"type": "http.request", "body": chunk, "more_body": body.tell() < length}
 
-        headers = [header for header in scope["headers"] if header[0] != b"content-length"]
-        headers.append((b"content-length", b"%d" % length))
+        scope = scope | {"headers": _headers_for_django(scope["headers"], length)}
         self._requests += 1
         try:
-            await self._django(scope | {"headers": headers}, replay, send)
+            await self._django(scope, replay, _Sender(send).send)
         finally:
             self._requests -= 1
 
 
-class FullLane:
-    def __init__(self) -> None:
-        self._views, self._files = Pool(THREADS), Pool(FILE_THREADS)
-        self._spooled_bytes = 0
+class _Sender:
+    """Sends a body of known length in one piece, so that a slow reader holds no thread.
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_file = scope["path"].startswith((settings.STATIC_URL, settings.MEDIA_URL))
-        with SpooledTemporaryFile(CHUNK_BYTES) as body:
-            try:
-                # Before a thread is taken: a slow sender would hold it, and WSGI needs the length.
-                await self._read_body(scope, receive, body)
-                await (self._files if is_file else self._views).run(scope, body, send)
-            except Problem as problem:
-                await respond(send, Reply.of_problem(problem))
-            finally:
-                self._spooled_bytes -= body.seek(0, SEEK_END)
+    Only exports, which are for staff, have no length. They wait for their reader.
+    """
 
-    async def _read_body(self, scope: Scope, receive: Receive, body: IO[bytes]) -> None:
-        is_admin = scope["path"].startswith("/admin/")
-        limit = MAX_ADMIN_BODY_BYTES if is_admin else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if int(dict(scope["headers"]).get(b"content-length", 0)) > limit:
-            raise body_too_large(limit)
-        more = True
-        try:
-            async with asyncio.timeout(MAX_BODY_SECONDS):
-                while more:
-                    message = await receive()
-                    if message["type"] == "http.disconnect":
-                        raise Problem(400, "incomplete", "The body was cut off.")
-                    self._spooled_bytes += body.write(message.get("body", b""))
-                    more = message.get("more_body", False)
-                    if body.tell() > limit:
-                        raise body_too_large(limit)
-                    if body.tell() > CHUNK_BYTES and self._spooled_bytes > MAX_SPOOLED_BYTES:
-                        raise unavailable("Too many uploads are under way.")
-        except TimeoutError:
-            raise Problem(408, "too_slow", "The body took too long to arrive.") from None
+    def __init__(self, send: Send) -> None:
+        self._send = send
+        self._parts: list[bytes] | None = None
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            if any(name == b"content-length" for name, _ in message["headers"]):
+                self._parts = []
+        elif self._parts is not None:
+            self._parts.append(message["body"])
+            if message.get("more_body"):
+                return
+            message = {"type": "http.response.body", "body": b"".join(self._parts)}
+            self._parts.clear()
+        await self._send(message)
+
+
+def _headers_for_django(sent: list[tuple[bytes, bytes]], length: int) -> list[tuple[bytes, bytes]]:
+    """WSGI needs the length, even of a body that came in chunks."""
+    headers = [header for header in sent if header[0] not in (b"content-length", b"content-type")]
+    headers.append((b"content-length", b"%d" % length))
+    if content_type := dict(sent).get(b"content-type"):
+        headers.append((b"content-type", _readable(content_type)))
+    return headers
+
+
+def _readable(content_type: bytes) -> bytes:
+    """Without its parameters, if Django would fail on them before any view or handler has run."""
+    try:
+        _, parameters = parse_header_parameters(content_type.decode("latin-1"))
+        b"\xff".decode(parameters.get("charset", "utf-8"), errors="replace")
+    except (LookupError, ValueError):
+        return content_type.partition(b";")[0]
+    return content_type

@@ -1,194 +1,269 @@
-"""uvicorn's HTTP protocol, with a short cut to the fast lane.
+"""A client's connection. It takes one request at a time, and sends each on its way.
 
-ASGI's scope, task and messages cost more than placing an order does. So a request that arrives
-whole goes straight to its fast view. Any other bytes are passed to uvicorn as they came, and on
-that way `TwoLanes` gives the same answers.
+That is the short cut to a fast view, an `Exchange` by ASGI, or a websocket. The limits on what a
+stranger may send, and how slowly, are kept here, ahead of all three.
 """
 
 import asyncio
-import re
-from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
-from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
-from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from uvicorn import Config
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE
+from uvicorn.server import ServerState
 
-from flashsale.server.asgi import Scope
-from flashsale.server.lanes import DECLINED, MAX_FAST_BODY_BYTES, Target, failure, find_target
-from flashsale.web.fast import FastRequest, HeaderBlock, Reply
+from flashsale.server.asgi import content_length, server_headers
+from flashsale.server.bodies import MAX_FAST_BODY_BYTES
+from flashsale.server.exchange import Exchange
+from flashsale.server.heads import MAX_HEAD_BYTES, Head, read_head
+from flashsale.server.lanes import DECLINED, failure
+from flashsale.server.short_cut import ShortCut, find_short_cut
+from flashsale.server.slow_clients import Budget, Deadline
+from flashsale.server.sockets import SocketProtocol, read_handshake
+from flashsale.web.fast import FastRequest, HeaderBlock, Reply, trusted_proxies
+from flashsale.web.problems import Problem
 
-WholeRequest = tuple[bytes, bytes, dict[bytes, bytes], bytes]  # method, URL, headers, body
+IDLE_SECONDS = 75  # longer than a proxy's, so that it is the proxy that hangs up
+REQUEST_SECONDS = 20  # from a request's first byte to the end of its head, or of a small body
+LINGER_SECONDS = 2
+MIN_READ_BYTES_A_SECOND = 10_000
+# A larger body is not copied to join its head, and a client with more than this unsent is slow.
+SMALL_REPLY_BYTES = 16 * 1024
 
-_PLAIN_PATH = re.compile(rb"/[\w./-]*")  # no query, and nothing to unquote
-
-
-class WholeRequests:
-    """An httptools parser with built-ins for callbacks, so that no Python runs for a header."""
-
-    def __init__(self) -> None:
-        # For each request: None, its URL, any body, and whether it keeps the connection open.
-        self._parts: list[Any] = []
-        self._headers: dict[bytes, bytes] = {}
-        self.on_message_begin = partial(self._parts.append, None)
-        self.on_url = self.on_body = self._parts.append
-        self.on_header = self._headers.__setitem__
-        self._parser = HttpRequestParser(self)
-
-    def on_message_complete(self) -> None:
-        self._parts.append(self._parser.should_keep_alive())
-
-    def read(self, data: bytes) -> WholeRequest | None:
-        """None unless these bytes are just one small, plain request."""
-        if (request := self._parse(data)) is None:
-            self._parser = HttpRequestParser(self)  # the next bytes may be another client's
-        return request
-
-    def _parse(self, data: bytes) -> WholeRequest | None:
-        parser, parts, sent = self._parser, self._parts, self._headers
-        parts.clear()
-        sent.clear()
-        try:
-            parser.feed_data(data)
-        except (HttpParserError, HttpParserUpgrade):
-            return None
-        match parts:
-            case [None, url, body, True] if len(body) <= MAX_FAST_BODY_BYTES:
-                pass
-            case [None, url, True]:
-                body = b""
-            case _:
-                return None
-        headers = {name.lower(): value.rstrip() for name, value in sent.items()}
-        if b"transfer-encoding" in headers or parser.get_http_version() != "1.1":
-            return None
-        return parser.get_method(), url, headers, body
+unread = Budget(32 * 2**20)  # requests that are half sent, or waiting behind another
+unsent = Budget(128 * 2**20)  # replies to slow readers
 
 
-_whole_requests = WholeRequests()
+class HttpProtocol(asyncio.Protocol):
+    _transport: asyncio.Transport
+    _received = b""  # and not yet a part of the request in hand
+    _call: tuple[Head, FastRequest, HeaderBlock] | None = None  # in hand, on the short cut
+    _exchange: Exchange | None = None  # in hand, by ASGI
+    _has_unread = False
+    _is_writable = True
+    _is_last = False  # the connection closes after the request in hand
+    _is_refused = False
 
+    def __init__(
+        self,
+        config: Config,
+        server_state: ServerState,
+        app_state: dict[str, Any],
+        _loop: asyncio.AbstractEventLoop | None = None,
+    ) -> None:
+        self._config = config
+        self._server = server_state
+        self._app_state = app_state
+        self._loop = _loop or asyncio.get_running_loop()
+        self._deadline = Deadline(self._loop, self._time_is_up)
 
-class HttpProtocol(HttpToolsProtocol):
-    _call: tuple[FastRequest, Target, bytes] | None = None  # the one that awaits its reply
-    _held = b""  # what came behind it
-    _is_from_proxy = False
-    _is_mid_request = False  # uvicorn has the beginning of one, and must get the rest
-    _is_last = False  # the server is stopping
-    _was_declined = False  # uvicorn's next request is one that its fast view has had
-    _was_used = False  # the short cut has replied since the keep-alive timer last ran
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._transport.set_write_buffer_limits(SMALL_REPLY_BYTES)
+        self._peer, *_ = transport.get_extra_info("peername") or [""]  # it may have left already
+        self._is_from_proxy = self._peer in trusted_proxies()
+        self._server.connections.add(self)  # type: ignore[arg-type]
+        self._wait_for_client()
 
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._peer = self.client[0] if self.client else ""
-        if isinstance(self.app, ProxyHeadersMiddleware) and self.client:
-            self._is_from_proxy = self.client[0] in self.app.trusted_hosts
+    def connection_lost(self, error: Exception | None) -> None:
+        self._leave()
+        if self._exchange:
+            self._exchange.connection_lost(error)
+            self._exchange = None
 
     def data_received(self, data: bytes) -> None:
-        if self._call:
-            self._held += data
-            self.flow.pause_reading()
-            return
-        is_busy = self._is_mid_request or (self.cycle and not self.cycle.response_complete)
-        if not (is_busy or self.flow.write_paused) and (whole := _whole_requests.read(data)):
-            method, url, headers, body = whole
-            scheme = headers.get(b"x-forwarded-proto") if self._is_from_proxy else None
-            host, origin = headers.get(b"host", b""), headers.get(b"origin")
-            if found := _look_up(method, url, scheme, host, origin):
-                scope, target = found
-                self._start(FastRequest(scope, headers, body, self._peer), target, data)
-                return
-        super().data_received(data)
+        if not self._is_refused:
+            self._received += data
+            self._advance()
 
-    def on_message_begin(self) -> None:
-        super().on_message_begin()
-        self.scope["state"][DECLINED], self._was_declined = self._was_declined, False
-        self._is_mid_request = True
+    def pause_writing(self) -> None:
+        self._is_writable = False
+        self._wait_for_client()
+        unsent.charge(self._drop, self._transport.get_write_buffer_size())
+        if self._exchange:
+            self._exchange.pause_writing()
 
-    def on_message_complete(self) -> None:
-        super().on_message_complete()
-        self._is_mid_request = False
+    def resume_writing(self) -> None:
+        self._is_writable = True
+        self._wait_for_client()
+        unsent.release(self._drop)
+        if self._exchange:
+            self._exchange.resume_writing()
+        self._loop.call_soon(self._advance)
 
     def shutdown(self) -> None:
+        """The server is stopping. A request that has begun to arrive is still answered."""
         self._is_last = True
-        if not self._call:
-            super().shutdown()
+        if self._exchange:
+            self._exchange.shutdown()
+        elif not (self._call or self._received):
+            self._transport.close()
 
-    def timeout_keep_alive_handler(self) -> None:
-        """The short cut never resets the timer, so an idle connection may last twice its time."""
-        if self._was_used or self._call:
-            self._was_used = False
-            self.on_response_complete()
+    def _advance(self) -> None:
+        if self._transport.is_closing():
+            return
+        if self._exchange:
+            self._received = self._exchange.feed(self._received)
+            self._end_exchange_if_over()
+        elif self._received and self._is_writable and not self._call:
+            try:
+                self._take_request()
+            except Problem as problem:
+                self._refuse(problem)
+        if self._received or self._has_unread:
+            self._bound_unread()
+
+    def _bound_unread(self) -> None:
+        self._has_unread = bool(self._received)
+        if self._has_unread:
+            unread.charge(self._drop, len(self._received))
         else:
-            super().timeout_keep_alive_handler()
+            unread.release(self._drop)
+        # Not at the first pipelined byte, as only by reading do we learn that a client has left.
+        if len(self._received) > MAX_HEAD_BYTES + MAX_FAST_BODY_BYTES:
+            self._transport.pause_reading()
+        elif not (self._exchange and self._exchange.flow.read_paused):
+            self._transport.resume_reading()
 
-    def _start(self, request: FastRequest, target: Target, data: bytes) -> None:
-        self._call = request, target, data
+    def _take_request(self) -> None:
+        self._received = self._received.lstrip(b"\r\n")  # some clients end a body with a line break
+        if (head := read_head(self._received)) is None:
+            self._deadline.shorten(REQUEST_SECONDS)
+        elif head.asks_for_socket:
+            self._become_socket(head)
+        elif short_cut := find_short_cut(head, self._is_from_proxy):
+            self._take_short_cut(head, short_cut)
+        else:
+            self._received = self._received[head.size :]
+            self._begin_exchange(head, self._app_state)
+
+    def _take_short_cut(self, head: Head, short_cut: ShortCut) -> None:
+        end = head.size + head.content_length
+        if len(self._received) < end:
+            self._deadline.shorten(REQUEST_SECONDS)
+            return
+        body, self._received = self._received[head.size : end], self._received[end:]
+        request = FastRequest(short_cut.scope, head.headers, body, self._peer)
+        target = short_cut.target
+        self._call = head, request, target.standard
         try:
             answer = target.view(request, **target.arguments)
         except Exception as error:
-            self._end(failure(request, error))
-            return
-        if answer is None or isinstance(answer, Reply):
-            self._end(answer)
-            return
-        if not isinstance(answer, asyncio.Future):
-            answer = asyncio.ensure_future(answer, loop=self.loop)
-            self.tasks.add(answer)  # type: ignore[arg-type]
-            answer.add_done_callback(self.tasks.discard)
-        answer.add_done_callback(self._answered)
+            answer = failure(request, error)
+        if isinstance(answer, asyncio.Future):
+            answer.add_done_callback(self._call_is_done)
+        elif answer is None or isinstance(answer, Reply):
+            self._end_call(answer)
+        else:
+            task: asyncio.Task[Any] = asyncio.ensure_future(answer, loop=self._loop)
+            self._server.tasks.add(task)  # or it could be collected, or cut off by a shutdown
+            task.add_done_callback(self._task_is_done)
 
-    def _answered(self, answer: asyncio.Future[Reply | None]) -> None:
+    def _task_is_done(self, task: asyncio.Task[Any]) -> None:
+        self._server.tasks.discard(task)
+        self._call_is_done(task)
+
+    def _call_is_done(self, answer: asyncio.Future[Reply | None]) -> None:
         assert self._call
         try:
             reply = answer.result()
         except (Exception, asyncio.CancelledError) as error:
-            reply = failure(self._call[0], error)
-        self._end(reply)
+            reply = failure(self._call[1], error)
+        self._end_call(reply)
 
-    def _end(self, reply: Reply | None) -> None:
+    def _end_call(self, reply: Reply | None) -> None:
         assert self._call
-        (_, target, data), self._call = self._call, None
-        if self.transport.is_closing():
+        (head, request, standard), self._call = self._call, None
+        if self._transport.is_closing():
             return
         if reply is None:
-            self._was_declined = True
-            super().data_received(data)
-        else:
-            # Unlike uvicorn we check no header: all are constants, or have passed Django's check.
-            own = _own_headers(self._is_last, *self.server_state.default_headers)
-            status, body = STATUS_LINE[reply.status], reply.body
-            self.transport.write(
-                b"%b%b%b%bcontent-length: %d\r\n\r\n%b"
-                % (status, own, target.standard, reply.headers, len(body), body)
-            )
-            self._was_used = True
-            if self.timeout_keep_alive_task is None:
-                self.on_response_complete()
+            self._received = request.body + self._received
+            self._begin_exchange(head, self._app_state | {DECLINED: True})
+            return
+        if not head.keeps_alive:
+            self._is_last = True
+        self._write(reply, standard, b"" if head.method == b"HEAD" else reply.body)
+        self._end_request()
+
+    def _write(self, reply: Reply, standard: HeaderBlock, body: bytes) -> None:
+        # Unlike uvicorn we check no header: all are constants, or have passed `encode_headers`.
+        own = server_headers(*self._server.default_headers)
+        closing = b"connection: close\r\n" if self._is_last else b""
+        lines = (STATUS_LINE[reply.status], own, reply.headers, standard, content_length(reply))
+        head = b"".join((*lines, closing, b"\r\n"))
+        if len(body) <= SMALL_REPLY_BYTES:
+            self._transport.write(head + body)
+            return
+        self._transport.writelines((head, body))
+        if not self._is_writable:
+            unsent.charge(self._drop, len(body), shared=id(body))
+
+    def _begin_exchange(self, head: Head, state: dict[str, Any]) -> None:
+        self._exchange = Exchange(self._config, self._server, state, self._exchange_is_answered)
+        self._exchange.begin(self._transport, head)
         if self._is_last:
-            super().shutdown()
-        elif held := self._held:
-            self._held = b""
-            self.flow.resume_reading()
-            self.data_received(held)
+            self._exchange.shutdown()
+        self._advance()
 
+    def _exchange_is_answered(self) -> None:
+        self._deadline.set(REQUEST_SECONDS + self._seconds_to_read())  # for the rest of a body
+        self._end_exchange_if_over()
 
-@lru_cache(maxsize=256)
-def _look_up(
-    method: bytes, url: bytes, forwarded_scheme: bytes | None, host: bytes, origin: bytes | None
-) -> tuple[Scope, Target] | None:
-    if method == b"HEAD" or not _PLAIN_PATH.fullmatch(url):
-        return None
-    scope: Scope = {
-        "method": method.decode(),
-        "scheme": "https" if forwarded_scheme == b"https" else "http",
-        "path": url.decode(),
-        "query_string": b"",
-    }
-    target = find_target(scope, host, origin)
-    return (scope, target) if target else None
+    def _end_exchange_if_over(self) -> None:
+        if self._exchange and self._exchange.is_read and self._exchange.is_answered:
+            self._exchange.end()
+            self._exchange = None
+            self._end_request()
 
+    def _end_request(self) -> None:
+        self._wait_for_client()
+        if self._is_last:
+            self._transport.close()
+        elif self._received:
+            self._loop.call_soon(self._advance)  # other clients get their turn in between
 
-@lru_cache(maxsize=8)
-def _own_headers(is_last: bool, *defaults: tuple[bytes, bytes]) -> HeaderBlock:
-    lines = b"".join(b"%b: %b\r\n" % header for header in defaults)
-    return lines + b"connection: close\r\n" if is_last else lines
+    def _become_socket(self, head: Head) -> None:
+        handshake = read_handshake(head)
+        early, self._received = self._received[head.size :], b""
+        self._leave()
+        self._transport.resume_reading()
+        socket = SocketProtocol(self._config, self._server, self._app_state, self._loop)
+        socket.take_over(self._transport, handshake, early)
+        if self._is_last:
+            socket.shutdown()
+
+    def _refuse(self, problem: Problem) -> None:
+        self._received = b""
+        self._is_refused = self._is_last = True
+        reply = Reply.of_problem(problem)
+        self._write(reply, b"", reply.body)
+        # To close with bytes still coming would reset the connection, and lose the reply.
+        self._transport.write_eof()
+        self._deadline.set(LINGER_SECONDS)
+
+    def _wait_for_client(self) -> None:
+        self._deadline.set(IDLE_SECONDS + self._seconds_to_read())
+
+    def _seconds_to_read(self) -> float:
+        return self._transport.get_write_buffer_size() / MIN_READ_BYTES_A_SECOND
+
+    def _time_is_up(self) -> None:
+        if self._transport.is_closing() or not self._is_writable:
+            self._drop()
+        elif self._call or (self._exchange and not self._exchange.is_answered):
+            self._wait_for_client()  # the turn is ours, and views and bodies have their own limits
+        elif self._received:
+            self._refuse(Problem(408, "too_slow", "The request took too long to arrive."))
+            self._bound_unread()
+        else:
+            self._drop()
+
+    def _drop(self) -> None:
+        self._received = b""
+        self._transport.abort()
+
+    def _leave(self) -> None:
+        self._deadline.cancel()
+        self._server.connections.discard(self)  # type: ignore[arg-type]
+        unread.release(self._drop)
+        unsent.release(self._drop)
+        self._has_unread = False

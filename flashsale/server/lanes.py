@@ -8,7 +8,7 @@ import logging
 from contextlib import suppress
 from functools import lru_cache
 from io import BytesIO
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 from django.conf import settings
@@ -18,7 +18,8 @@ from django.core.signals import got_request_exception
 from django.http import HttpResponse
 from django.utils.module_loading import import_string
 
-from flashsale.server.asgi import Receive, Scope, Send, body_too_large, respond
+from flashsale.server.asgi import Receive, Scope, Send, respond
+from flashsale.server.bodies import FAST_ALLOWANCE, full_lane_allowance, whole_body
 from flashsale.server.full_lane import FullLane
 from flashsale.server.routes import fast_routes
 from flashsale.web.fast import FastRequest, FastView, HeaderBlock, Reply, encode_headers
@@ -26,7 +27,6 @@ from flashsale.web.problems import Problem
 
 logger = logging.getLogger("django.request")
 
-MAX_FAST_BODY_BYTES = 4096
 # Asked for by address and over plain HTTP, so they get no host check and no redirect.
 PROBED_PATHS = ("/healthz", "/readyz", "/metrics")
 # In a scope's state: whether the fast view has already left this request to the full lane.
@@ -42,19 +42,27 @@ class Target(msgspec.Struct):
 
 
 class TwoLanes:
+    """The ASGI application for HTTP."""
+
     def __init__(self) -> None:
         fast_routes()  # imports the URLconf now, and not during the first request
         self._full_lane = FullLane()
 
     async def serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = FastRequest(scope, dict(scope["headers"]), peer=scope["client"][0])
+        peer, _ = scope["client"] or ("", 0)
+        request = FastRequest(scope, _joined(scope["headers"]), peer=peer)
         host, origin = request.headers.get(b"host", b""), request.headers.get(b"origin")
-        declined = scope.get("state", {}).get(DECLINED)
-        target = None if declined else find_target(scope, host, origin)
-        if target and (reply := await _call(target, request, receive)):
-            await respond(send, reply, target.standard)
-        else:
-            await self._full_lane(scope, receive, send)
+        is_declined = scope.get("state", {}).get(DECLINED)
+        target = None if is_declined else find_target(scope, host, origin)
+        try:
+            allowance = FAST_ALLOWANCE if target else await full_lane_allowance(request)
+            async with whole_body(request, receive, allowance) as body:
+                if target and (reply := await _call(target, request, body)):
+                    await respond(send, reply, target.standard)
+                else:
+                    await self._full_lane.run(scope, body, send)
+        except Problem as problem:
+            await respond(send, Reply.of_problem(problem), target.standard if target else b"")
 
 
 def find_target(scope: Scope, host: bytes, origin: bytes | None) -> Target | None:
@@ -79,17 +87,18 @@ def failure(request: FastRequest, error: BaseException) -> Reply:
     return Reply.of_problem(Problem(500, "server_error", "Something went wrong on our side."))
 
 
-async def _call(target: Target, request: FastRequest, receive: Receive) -> Reply | None:
+def _joined(sent: list[tuple[bytes, bytes]]) -> dict[bytes, bytes]:
+    """A header that is repeated has all its values, as on the full lane."""
+    headers: dict[bytes, bytes] = {}
+    for name, value in sent:
+        separator = b"; " if name == b"cookie" else b","
+        headers[name] = headers[name] + separator + value if name in headers else value
+    return headers
+
+
+async def _call(target: Target, request: FastRequest, body: IO[bytes]) -> Reply | None:
+    request.body = body.read()
     try:
-        more = request.scope["method"] not in ("GET", "HEAD")
-        while more:
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                raise Problem(400, "incomplete", "The body was cut off.")
-            request.body += message.get("body", b"")
-            more = message.get("more_body", False)
-            if len(request.body) > MAX_FAST_BODY_BYTES:
-                raise body_too_large(MAX_FAST_BODY_BYTES)
         answer = target.view(request, **target.arguments)
         return answer if answer is None or isinstance(answer, Reply) else await answer
     except Exception as error:

@@ -1,5 +1,6 @@
 """The OpenAPI document, and pages for browsing it that need nothing from another host."""
 
+import threading
 from functools import cache
 
 from django.http import HttpRequest, HttpResponse
@@ -8,6 +9,8 @@ from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.renderers import OpenApiJsonRenderer
 from drf_spectacular.views import SpectacularSwaggerSplitView
+
+_making = threading.Lock()  # the generator keeps its state in the views that it reads
 
 
 @cache  # anyone may ask for it, and it takes as long to make as a thousand orders
@@ -18,7 +21,9 @@ def _document() -> bytes:
 
 @require_safe
 def schema(request: HttpRequest) -> HttpResponse:
-    return HttpResponse(_document(), content_type="application/json")
+    with _making:
+        document = _document()
+    return HttpResponse(document, content_type="application/json")
 
 
 urlpatterns = [

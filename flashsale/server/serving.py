@@ -2,7 +2,7 @@
 
 import socket
 from argparse import ArgumentTypeError
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import uvicorn
 from django.conf import settings
@@ -11,6 +11,13 @@ from django.core.management.base import CommandError, CommandParser
 from flashsale.server.limits import allow_many_sockets
 from flashsale.server.preflight import prepare_web_node
 from flashsale.web.fast import MAX_WAIT_SECONDS
+
+PROTOCOL_OPTIONS: dict[str, Any] = {
+    "http": "flashsale.server.http:HttpProtocol",
+    "ws": "none",  # our protocol opens the websockets itself
+    "ws_max_size": 4096,
+    "ws_per_message_deflate": False,
+}
 
 
 class Address(NamedTuple):
@@ -67,11 +74,7 @@ def serve(address: Address, workers: int = 1) -> None:
         proxy_headers=bool(settings.TRUSTED_PROXIES),
         forwarded_allow_ips=settings.TRUSTED_PROXIES,
         backlog=8192,
-        timeout_keep_alive=75,  # longer than a proxy's, so that it is the proxy that hangs up
         timeout_graceful_shutdown=MAX_WAIT_SECONDS + 5,
         timeout_worker_healthcheck=30,  # a worker in a rush is busy, not dead
-        http="flashsale.server.http:HttpProtocol",
-        ws="flashsale.server.sockets:SocketProtocol",
-        ws_max_size=4096,
-        ws_per_message_deflate=False,  # costs more memory than the rest of a socket
+        **PROTOCOL_OPTIONS,
     )

@@ -146,7 +146,7 @@ def lanes(full: View | None = None, **fast: FastView) -> View:
     """A view for the URLconf, as in `lanes(SaleDetail.as_view(), GET=public_sale)`.
 
     The named methods go to the fast lane, and HEAD goes where GET does. Other methods go to
-    `full`, and so does a GET whose fast view returns None.
+    `full`, and so does a request whose fast view returns None.
     """
 
     def view(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:

@@ -2,14 +2,10 @@
 
 import asyncio
 from contextlib import suppress
-from importlib import import_module
-
-from django.conf import settings
-from django.contrib.auth import get_user
-from django.http import HttpRequest
 
 from flashsale.web.database import in_database
 from flashsale.web.problems import Problem
+from flashsale.web.staff import is_staff
 from inventory.catalogue import Listing, catalogue, load_listing
 from inventory.models import Sale
 from orders.sockets.send_queue import SendQueue
@@ -34,10 +30,7 @@ async def preview(slug: str, session_key: str, send_queue: SendQueue) -> None:
 
 
 def _read_as_staff(slug: str, session_key: str) -> tuple[Listing, dict[int, int]] | None:
-    request = HttpRequest()
-    request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
-    user = get_user(request)
-    may_look = user.is_staff and user.has_perm("inventory.view_sale")
+    may_look = is_staff(session_key, "inventory.view_sale")
     if not (may_look and (sale := Sale.objects.filter(slug=slug).first())):
         return None
     listing, levels = load_listing(sale)

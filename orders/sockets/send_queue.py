@@ -11,6 +11,8 @@ from orders.messages import encode
 Event = dict[str, Any]
 
 MAX_UNSENT_MESSAGES = 2000
+# Our server's extension to ASGI: a plain function that sends a text, and says whether it could.
+SEND_NOW = "flashsale.send_now"
 
 
 class Close(IntEnum):
@@ -24,18 +26,26 @@ def message(kind: str, **members: object) -> Event:
 
 
 class SendQueue:
-    """One socket's unsent messages. It has a task only while there are some."""
+    """One socket's unsent messages. It has a task only while some have to wait."""
 
-    __slots__ = ("_send", "_sending", "_unsent", "is_closed")
+    __slots__ = ("_send", "_send_now", "_sending", "_unsent", "is_closed")
 
-    def __init__(self, send: Callable[[Event], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        send: Callable[[Event], Awaitable[None]],
+        send_now: Callable[[str], bool] | None = None,
+    ) -> None:
         self.is_closed = False
         self._send = send
+        self._send_now = send_now
         self._unsent: list[Event] = []
         self._sending: asyncio.Task[None] | None = None
 
     def put(self, event: Event) -> None:
         if self.is_closed:
+            return
+        is_next = self._sending is None and "text" in event
+        if is_next and self._send_now and self._send_now(event["text"]):
             return
         if len(self._unsent) >= MAX_UNSENT_MESSAGES:
             # Skipping some would leave it wrong for good; a new socket starts from the present.

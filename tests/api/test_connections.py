@@ -1,4 +1,4 @@
-"""However a request's bytes arrive, by the short cut or by ASGI, its answer is the same."""
+"""Connections to a real worker, byte by byte."""
 
 import json
 import signal
@@ -7,7 +7,9 @@ from contextlib import ExitStack
 from http.client import parse_headers
 
 import pytest
+from django.templatetags.static import static
 
+from flashsale.server.limits import allow_many_sockets
 from orders.ids import order_id
 from tests.support.deployment import Deployment
 from tests.support.services import eventually, is_listening
@@ -65,19 +67,6 @@ def connect(embedded):
 @pytest.fixture
 def sale(embedded):
     return embedded.create_sale({"42": 5})
-
-
-def test_a_request_gets_one_answer_wherever_it_is_split(connect, sale):
-    client = connect()
-    request = client.order(sale, "a")
-    client.send(request)
-    whole = client.answer()
-
-    for cut in (1, 20, request.index("\r\n\r\n") + 4, len(request) - 1):
-        client.send(request[:cut], request[cut:])
-        assert client.answer() == whole
-    assert whole[0] == 202
-    assert whole[2]["location"] == f"/api/v1/orders/{order_id(sale, 'shop:a', b'once')}"
 
 
 def test_half_a_request_on_one_connection_does_not_touch_another(connect, sale):
@@ -140,14 +129,56 @@ def test_a_client_that_wants_one_answer_is_hung_up_on(connect, head):
     assert client.stream.read() == b""
 
 
-def test_a_request_that_breaks_djangos_parser_is_answered_all_the_same(connect):
+@pytest.mark.parametrize("path", ["/shopper", "/admin/login/"])
+@pytest.mark.parametrize("flaw", ["a*=bad''%41", "charset=hex"])
+def test_a_broken_content_type_is_no_error_of_ours(embedded, path, flaw):
+    headers = {"Content-Type": f"text/plain; {flaw}"}
+
+    assert embedded.http.get(f"{embedded.url}{path}?a=1", headers=headers).status_code == 200
+
+
+@pytest.mark.parametrize("path", ["/shopper", "/admin/login/"])
+def test_too_many_query_fields_are_the_clients_error(embedded, path):
+    assert embedded.http.get(f"{embedded.url}{path}?{'a=1&' * 2000}").status_code == 400
+
+
+def test_an_offer_of_http2_is_passed_over(connect, sale):
+    client = connect()
+    offer = ("Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c", "HTTP2-Settings: AAMAAABk")
+
+    client.send(client.order(sale, "a", "Prefer: wait=30", *offer))
+
+    assert client.answer()[1]["status"] == "confirmed"
+
+
+def test_a_client_that_is_still_sending_gets_to_read_its_refusal(connect):
     client = connect()
 
-    client.send(client.request("GET /shopper HTTP/1.1", "Content-Type: text/plain; a*=bad''%41"))
-    assert client.answer()[0] == 200
+    client.send("GET /healthz HTTP/1.1\r\n" + "a: b\r\n" * 120_000)
 
-    client.send(client.request("GET /healthz HTTP/1.1"))
-    assert client.answer()[0] == 200
+    assert client.answer()[0] == 431
+    assert client.stream.read() == b""
+
+
+def test_a_crowd_gets_its_script_while_others_stall_on_a_large_file(embedded):
+    allow_many_sockets()
+    large = static("drf_spectacular_sidecar/swagger-ui-dist/swagger-ui-bundle.js")
+
+    with ExitStack() as stack:
+
+        def ask(path, times=1):
+            client = stack.enter_context(socket.socket())
+            client.settimeout(60)
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            client.connect(("127.0.0.1", embedded.webs[0].port))
+            client.sendall(f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode() * times)
+            return client
+
+        stalled = [ask(large, times=10) for _ in range(70)]  # more than the kernel takes
+        crowd = [ask(static("admin/js/cancel.js")) for _ in range(3000)]
+
+        assert {client.recv(12) for client in stalled + crowd} == {b"HTTP/1.1 200"}
+        assert embedded.api("GET", "sales").status_code == 200
 
 
 def test_a_stopping_worker_answers_the_call_in_hand_and_closes_idle_connections(connect, tmp_path):

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from websockets.asyncio.client import connect
 
 from flashsale.server import sockets
+from flashsale.server.serving import PROTOCOL_OPTIONS
 from inventory.catalogue import Catalogue
 from orders.messages import Results
 from orders.sockets import buyers, stock
@@ -162,9 +163,8 @@ def test_a_stalled_or_silent_client_loses_its_connection(monkeypatch, flaw):
 
     async def stall():
         config = uvicorn.Config(
-            application, ws=sockets.SocketProtocol, lifespan="off", log_config=None,
+            application, lifespan="off", log_config=None, **PROTOCOL_OPTIONS,
             ws_ping_interval=ping_seconds, ws_ping_timeout=ping_seconds,
-            ws_per_message_deflate=False,
         )  # fmt: skip
         server = uvicorn.Server(config)
         with socket.create_server(("127.0.0.1", 0)) as listener:
