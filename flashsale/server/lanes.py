@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import msgspec
 from django.conf import settings
-from django.core.exceptions import DisallowedHost
+from django.core.exceptions import DisallowedHost, SuspiciousOperation
 from django.core.handlers.asgi import ASGIRequest
 from django.core.signals import got_request_exception
 from django.http import HttpResponse
@@ -81,6 +81,8 @@ def failure(request: FastRequest, error: BaseException) -> Reply:
     if isinstance(error, Problem):
         error.__traceback__ = None  # a cycle with its future would pile up in an outage
         return Reply.of_problem(error)
+    if isinstance(error, SuspiciousOperation):  # from `request.full`, as for too many fields
+        return Reply.of_problem(Problem(400, "bad_request", "The request cannot be read."))
     logger.exception("Internal Server Error: %r", request.scope["path"])
     with suppress(Exception):  # making Django's request may be just what failed
         got_request_exception.send(sender=None, request=request.full)

@@ -27,6 +27,7 @@ _ACCEPTED = (
 class Handshake(NamedTuple):
     path: str
     query: bytes
+    raw_path: bytes
     headers: dict[bytes, bytes]
 
 
@@ -42,7 +43,7 @@ def read_handshake(head: Head) -> Handshake:
         problem = Problem(400, "bad_request", "This is not a valid websocket handshake.")
         problem.headers["Sec-WebSocket-Version"] = "13"
         raise problem
-    return Handshake(*parts, head.headers)
+    return Handshake(*parts, head.url.partition(b"?")[0], head.headers)
 
 
 class SocketProtocol(WebSocketsSansIOProtocol):
@@ -111,6 +112,7 @@ class SocketProtocol(WebSocketsSansIOProtocol):
             "server": self.server,
             "client": self.client,
             "path": handshake.path,
+            "raw_path": handshake.raw_path,
             "query_string": handshake.query,
             "headers": list(handshake.headers.items()),
             "extensions": {SEND_NOW: self.send_now},
