@@ -45,8 +45,8 @@ class Listing:
 
 def load_listing(sale: Sale, earlier: Listing | None = None) -> tuple[Listing, list[Level]]:
     """Reads a sale's variants: all, or those that changed since an earlier listing."""
-    changed = sale.variants.filter(revision__gt=earlier.sale.revision if earlier else -1)
-    rows: Any = changed.order_by("pk").values_list(
+    revised = sale.variants.filter(revision__gt=earlier.sale.revision if earlier else -1)
+    rows: Any = revised.order_by("pk").values_list(
         "pk", "stock__version", "stock__available", "sku", "label", "price", "archived",
         "product_id", "product__name", "product__description", "product__picture",
     )  # fmt: skip
@@ -72,7 +72,7 @@ class Catalogue(Mirror[Fetched]):
         self.listings: dict[str, Listing] = {}  # by slug
         # Rises whenever anything about a sale changes, its stock included.
         self.updates: dict[str, int] = {}
-        # Each is called with a sale's slug at such a change.
+        # Each is called with a sale's slug whenever that rises.
         self.listeners: list[Callable[[str], object]] = []
         self._levels: dict[int, tuple[int, int]] = {}
         self._stamp: object = None
@@ -115,8 +115,8 @@ class Catalogue(Mirror[Fetched]):
             for item in earlier[slug].items.values():
                 self._levels.pop(item.id, None)
             levels[slug] = []
-        for slug, changed in levels.items():
-            self.note_levels(slug, changed)
+        for slug, of_sale in levels.items():
+            self.note_levels(slug, of_sale)
 
 
 catalogue = Catalogue()

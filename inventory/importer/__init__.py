@@ -1,1 +1,1 @@
-"""Stock files: `files` makes rows, `columns` and `entries` their meaning, `plan` the change."""
+"""Stock files: `files` makes rows, `columns` and `entries` their meaning, `plan` stock lines."""

@@ -17,7 +17,7 @@ from inventory.files import stock_files
 from inventory.importer.choices import UnreadableFile
 from inventory.importer.files import MAX_FILE_BYTES, too_large
 from inventory.importer.forms import PreviewForm, UploadForm, choices_from
-from inventory.importer.plan import Plan, make_plan
+from inventory.importer.plan import Outcome, Plan, make_plan
 from inventory.models import Sale
 
 ROWS_SHOWN = 100
@@ -35,7 +35,7 @@ class LoadStockMixin(admin.ModelAdmin[Sale]):
             for route, view, name in (
                 ("", self.upload_view, "load_stock"),
                 ("<uuid:upload>/", self.preview_file_view, "preview_stock"),
-                ("<int:change_id>/", self.progress_view, "stock_progress"),
+                ("<int:stock_change_id>/", self.progress_view, "stock_progress"),
             )
         ]
         return pages + super().get_urls()
@@ -52,8 +52,8 @@ class LoadStockMixin(admin.ModelAdmin[Sale]):
 
     def preview_file_view(self, request: HttpRequest, pk: int, upload: UUID) -> HttpResponse:
         sale = get_object_or_404(Sale, pk=pk)
-        if change := sale.stock_changes.filter(idempotency_key=str(upload)).first():
-            return redirect("admin:inventory_sale_stock_progress", pk, change.pk)
+        if stock_change := sale.stock_changes.filter(idempotency_key=str(upload)).first():
+            return redirect("admin:inventory_sale_stock_progress", pk, stock_change.pk)
         data = request.POST or request.GET
         try:
             if (stored := stock_files.find(upload)) is None:
@@ -71,19 +71,18 @@ class LoadStockMixin(admin.ModelAdmin[Sale]):
         context = {"form": PreviewForm(plan, data), "file_name": stored.name, **_preview(plan)}
         return self._importer_page(request, sale, "preview", context)
 
-    def progress_view(self, request: HttpRequest, pk: int, change_id: int) -> HttpResponse:
+    def progress_view(self, request: HttpRequest, pk: int, stock_change_id: int) -> HttpResponse:
         sale = get_object_or_404(Sale, pk=pk)
-        change = get_object_or_404(sale.stock_changes, pk=change_id)
+        stock_change = get_object_or_404(sale.stock_changes, pk=stock_change_id)
+        errors = [[error["sku"], error["detail"]] for error in stock_change.errors]
         context = {
-            "change": change,
-            "percent": 100 * change.lines_applied // change.line_count,
+            "stock_change": stock_change,
+            "percent": 100 * stock_change.lines_applied // stock_change.line_count,
             "running": sequencer_is_running(),
-            "errors": _table(
-                [_("SKU"), _("Reason")], [[e["sku"], e["detail"]] for e in change.errors]
-            ),
+            "errors": _table([_("SKU"), _("Reason")], errors),
         }
         response = self._importer_page(request, sale, "progress", context)
-        if change.finished_at is None:
+        if stock_change.finished_at is None:
             response["Refresh"] = "1"
         return response
 
@@ -99,32 +98,40 @@ def _apply(request: HttpRequest, plan: Plan, upload: UUID, file_name: str) -> Ht
     why = request.POST.get("note", "").replace("\0", "").strip()
     note = f"{why} ({file_name})" if why else file_name
     try:
-        # The key makes a double click one change.
-        change = plan.apply(by=request.user.get_username(), note=note, idempotency_key=str(upload))
+        # The key makes a double click one stock change.
+        stock_change = plan.apply(
+            by=request.user.get_username(), note=note, idempotency_key=str(upload)
+        )
     except Problem:
-        change = plan.sale.stock_changes.get(idempotency_key=str(upload))
+        stock_change = plan.sale.stock_changes.get(idempotency_key=str(upload))
     stock_files.discard(upload)
-    return redirect("admin:inventory_sale_stock_progress", plan.sale.pk, change.pk)
+    return redirect("admin:inventory_sale_stock_progress", plan.sale.pk, stock_change.pk)
 
 
 def _preview(plan: Plan) -> dict[str, Any]:
-    headers = [_("Row"), _("SKU"), _("Product"), _("Label"), _("Price"), _("Total")]
-    sections = [
-        (title, len(outcomes), _table(headers, [o.cells() for o in outcomes[:ROWS_SHOWN]]))
-        for title, outcomes in (
-            (_("New"), plan.new),
-            (_("Changed"), plan.changed),
-            (_("Unchanged"), plan.unchanged),
-        )
+    skipped = [list(skip) for skip in plan.skipped[:ROWS_SHOWN]]
+    faults = [
+        [fault.row, fault.column, fault.value[:80], fault.reason]
+        for fault in plan.faults[:ROWS_SHOWN]
     ]
-    skipped = _table([_("Row"), _("What"), _("Why")], [*map(list, plan.skipped[:ROWS_SHOWN])])
-    faults = [[f.row, f.column, f.value[:80], f.reason] for f in plan.faults[:ROWS_SHOWN]]
+    sections = [
+        _section(_("New"), plan.new),
+        _section(_("Changed"), plan.changed),
+        _section(_("Unchanged"), plan.unchanged),
+        (_("Skipped"), len(plan.skipped), _table([_("Row"), _("What"), _("Why")], skipped)),
+    ]
     return {
         "plan": plan,
         "rows_shown": ROWS_SHOWN,
-        "sections": [*sections, (_("Skipped"), len(plan.skipped), skipped)],
+        "sections": sections,
         "faults": _table([_("Row"), _("Column"), _("Value"), _("What is wrong")], faults),
     }
+
+
+def _section(title: str, outcomes: list[Outcome]) -> tuple[str, int, dict[str, Any]]:
+    headers = [_("Row"), _("SKU"), _("Product"), _("Label"), _("Price"), _("Total")]
+    rows = [outcome.cells() for outcome in outcomes[:ROWS_SHOWN]]
+    return title, len(outcomes), _table(headers, rows)
 
 
 def _table(headers: list[str], rows: list[list[Any]]) -> dict[str, Any]:

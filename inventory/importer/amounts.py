@@ -46,21 +46,7 @@ class Amounts:
         self._currency = currency
         self._signs = signs_of(currency)
         self._prices: dict[Cell, Decimal | None] = {}
-        counts = _numbers_in(quantities)
-        numbers = counts + _numbers_in(prices)
-        self._decimal = choices.decimal
-        if unclear := next(filter(_EITHER_WAY.fullmatch, numbers), None):
-            shown = _marks_shown(numbers)
-            # A price of 19,90 is too little to make 1 of a quantity of 1,000.
-            if shown & {*map(_mark_of, counts)} - _marks_shown(counts):
-                shown = set()
-            given = choices.decimal or (shown.pop() if len(shown) == 1 else None)
-            answers = {
-                mark: f"{parse_decimal(unclear, locale).normalize():f}"
-                for mark, locale in _LOCALES.items()
-            }
-            answer = remarks.ask("decimal", _("Which number is “%s”?") % unclear, answers, given)
-            self._decimal = answer or ""
+        self._decimal = _decimal_mark(quantities, prices, choices, remarks)
 
     def is_currency(self, text: str) -> bool:
         return _plain_sign(text) in self._signs
@@ -108,6 +94,26 @@ class Amounts:
                 if sign in signs:
                     return parse_decimal(number, _LOCALES[mark], strict=True)
         raise BadAmount(_("It is not a number."))
+
+
+def _decimal_mark(
+    quantities: Iterable[Cell], prices: Iterable[Cell], choices: Choices, remarks: Remarks
+) -> str:
+    """For numbers that can be read either way. Empty if the merchant has yet to say."""
+    counts = _numbers_in(quantities)
+    numbers = counts + _numbers_in(prices)
+    unclear = next(filter(_EITHER_WAY.fullmatch, numbers), None)
+    if unclear is None:
+        return choices.decimal
+    shown = _marks_shown(numbers)
+    # A price of 19,90 is too little to make 1 of a quantity of 1,000.
+    only_in_unclear_counts = set(map(_mark_of, counts)) - _marks_shown(counts)
+    is_plain = len(shown) == 1 and shown.isdisjoint(only_in_unclear_counts)
+    given = choices.decimal or (shown.pop() if is_plain else None)
+    answers = {
+        mark: f"{parse_decimal(unclear, locale).normalize():f}" for mark, locale in _LOCALES.items()
+    }
+    return remarks.ask("decimal", _("Which number is “%s”?") % unclear, answers, given) or ""
 
 
 def _split(text: str) -> re.Match[str] | None:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy
 from inventory.importer import names
 from inventory.importer.amounts import signs_of
 from inventory.importer.choices import Choices, Remarks, UnreadableFile
-from inventory.importer.files import Table, text_of
+from inventory.importer.files import Table, first_text, text_of
 
 # The roles that the merchant can give to another column.
 ROLES = {
@@ -71,7 +71,7 @@ class _Finder:
         if "quantity" not in self.roles | self.chosen:
             self.columns.locations = self._locations()
         if names.CORRECTION in map(names.plain, self.columns.taken_for("quantity")):
-            self.columns.corrected = [n for n, h in self._unused().items() if h == names.CORRECTED]
+            self.columns.corrected = self._unused_named(names.CORRECTED)
         if not self.roles.keys() & {"sku", "handle"}:
             self._ask_about_the_sku()
         self._ask_about_missing_amounts()
@@ -80,7 +80,8 @@ class _Finder:
 
     def _named(self, name: str) -> int:
         for spell in (str, names.plain):
-            if spell(name) in (spelled := [spell(header) for header in self.headers]):
+            spelled = [spell(header) for header in self.headers]
+            if spell(name) in spelled:
                 return spelled.index(spell(name))
         raise UnreadableFile(
             _("There is no column “%(name)s”. The columns are: %(headers)s.")
@@ -89,7 +90,14 @@ class _Finder:
 
     def _unused(self) -> dict[int, str]:
         used = set(self.roles.values())
-        return {n: names.plain(header) for n, header in enumerate(self.headers) if n not in used}
+        return {
+            column: names.plain(header)
+            for column, header in enumerate(self.headers)
+            if column not in used
+        }
+
+    def _unused_named(self, plain_name: str) -> list[int]:
+        return [column for column, name in self._unused().items() if name == plain_name]
 
     def _candidates(self) -> dict[str, list[list[int]]]:
         """For each role that is still open, its groups of rival columns, the best first."""
@@ -147,14 +155,13 @@ class _Finder:
             if match := names.QUANTITY_AT.fullmatch(header):
                 columns = locations.setdefault(match[2] or header, [])
                 columns.insert(len(columns) if match[1].lower() == "new" else 0, column)
-        unused = self._unused()
-        last = next((n for n, name in unused.items() if name == names.BEFORE_LOCATIONS), None)
-        if locations or last is None or "handle" not in self.roles:
+        markers = self._unused_named(names.BEFORE_LOCATIONS)
+        if locations or not markers or "handle" not in self.roles:
             return locations
         return {
             self.headers[column]: [column]
-            for column, name in unused.items()
-            if column > last and not name.startswith("variant ") and self._has_numbers(column)
+            for column, name in self._unused().items()
+            if column > markers[0] and not name.startswith("variant ") and self._has_numbers(column)
         }
 
     def _ask_about_the_sku(self) -> None:
@@ -162,14 +169,21 @@ class _Finder:
             question = _("No column has a name that is known for “%s”. Which is it?")
             self._ask("sku", question, list(range(len(self.headers))), or_none=False)
         elif "sku" not in self.chosen:
-            spelled = enumerate(map(names.spelled_out, self.headers))
-            codes = [n for n, name in spelled if names.CODE.search(name) and self._is_filled(n)]
-            if codes := [column for column in codes if column != self.roles["name"]]:
+            codes = [
+                column
+                for column, header in enumerate(self.headers)
+                if names.CODE.search(names.spelled_out(header))
+                and column != self.roles["name"]
+                and self._is_filled(column)
+            ]
+            if codes:
                 self._ask("sku", _("Is one of these columns meant for “%s”?"), codes)
 
     def _ask_about_missing_amounts(self) -> None:
         numeric = {
-            n: name for n, name in self._unused().items() if not names.OPTION.fullmatch(name)
+            column: name
+            for column, name in self._unused().items()
+            if not names.OPTION.fullmatch(name)
         }
         for role, hint in names.HINTS.items():
             if role in self.chosen or self.columns.taken_for(role):
@@ -201,7 +215,7 @@ class _Finder:
         self.remarks.ask(role, question % ROLES[role], answers, None)
 
     def _example(self, column: int) -> str:
-        first = next(filter(None, map(text_of, self.table.cells(column))), "")
+        first = first_text(self.table.cells(column))
         return f"{self.headers[column]} ({first[:40]}, …)"
 
     def _is_qualified(self, column: int) -> bool:

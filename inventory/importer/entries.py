@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from inventory.importer.amounts import Amounts, BadAmount
 from inventory.importer.choices import Choices, Remarks
 from inventory.importer.columns import Columns
-from inventory.importer.files import Table, text_of
+from inventory.importer.files import Table, first_text, text_of
 from inventory.importer.workbook import DATE_MARK, Cell, Row
 
 T = TypeVar("T")
@@ -40,8 +40,8 @@ class Fault(NamedTuple):
     reason: str
 
     def __str__(self) -> str:
-        place = _("Row %(row)d, column “%(column)s”, value “%(value)s”: %(reason)s")
-        return place % (self._asdict() | {"value": tidy(self.value[:80])})
+        message = _("Row %(row)d, column “%(column)s”, value “%(value)s”: %(reason)s")
+        return message % (self._asdict() | {"value": tidy(self.value[:80])})
 
 
 class Skip(NamedTuple):
@@ -96,15 +96,15 @@ class EntryReader:
 
     def read(self) -> Iterator[Entry]:
         for number, row in enumerate(self._table.rows, self._table.first_row):
-            if (first := next(filter(None, map(text_of, row)), None)) is None:
+            if not (first := first_text(row)):
                 continue
             sku, name = self._sku(row), self._text(row, "name")
             if reason := self._reason_to_skip(row, first, sku, name):
                 self.skipped.append(Skip(number, sku or tidy(first[:80]), reason))
-            elif self._is_sound(number, row, sku) and (
-                entry := self._entry(number, row, sku, name)
-            ):
-                yield entry
+            elif self._is_sound(number, row, sku):
+                entry = self._entry(number, row, sku, name)
+                if entry:
+                    yield entry
 
     def _reason_to_skip(self, row: Row, first: str, sku: str, name: str) -> str | None:
         kind = self._text(row, "kind").partition(",")[0]
@@ -118,12 +118,12 @@ class EntryReader:
 
     def _is_sound(self, number: int, row: Row, sku: str) -> bool:
         width, faults = len(self._table.headers), len(self.faults)
-        if len(row) > width and (extra := next(filter(None, map(text_of, row[width:])), None)):
+        if len(row) > width and (extra := first_text(row[width:])):
             reason = _("The row has more cells than the header. Is a comma not in quotes?")
             self.faults.append(Fault(number, f"#{width + 1}", extra, reason))
-        elif (n := self._table.unnamed) and _SPLIT_NUMBER.fullmatch(f"{row[n - 1]},{row[n]}"):
+        elif self._has_split_number(row):
             reason = _("Is a comma not in quotes? If this is a column of its own, give it a name.")
-            self._fault(number, row, n, reason)
+            self._fault(number, row, self._table.unnamed, reason)
         for column in self._naming:
             if row[column] in SPREADSHEET_ERRORS:
                 self._fault(number, row, column, _("A formula has failed. Type the value instead."))
@@ -137,6 +137,11 @@ class EntryReader:
             reason = _("The sale is in %s.") % self._currency
             self._fault(number, row, self._roles["currency"], reason)
         return len(self.faults) == faults
+
+    def _has_split_number(self, row: Row) -> bool:
+        """As a bare 19,90 in the last named column is, by a comma that separates cells."""
+        column = self._table.unnamed
+        return bool(column and _SPLIT_NUMBER.fullmatch(f"{row[column - 1]},{row[column]}"))
 
     def _entry(self, number: int, row: Row, sku: str, name: str) -> Entry | None:
         faults = len(self.faults)
@@ -207,12 +212,12 @@ class EntryReader:
         return [text for column in self._columns.options if (text := tidy(text_of(row[column])))]
 
     def _quantities(self, number: int, row: Row) -> dict[str, int]:
-        places = self._columns.locations
+        locations = self._columns.locations
         if "quantity" in self._roles:
-            places = {self._text(row, "location"): self._quantity_columns}
+            locations = {self._text(row, "location"): self._quantity_columns}
         return {
             location: quantity
-            for location, columns in places.items()
+            for location, columns in locations.items()
             for column in columns
             if (quantity := self._amount(number, row, column, self._amounts.quantity)) is not None
         }
@@ -243,7 +248,9 @@ class EntryReader:
 
     def _sku(self, row: Row) -> str:
         sku = self._text(row, "sku")
-        return guarded[1] or guarded[2] if (guarded := _GUARDED.fullmatch(sku)) else sku
+        if guarded := _GUARDED.fullmatch(sku):
+            return guarded[1] or guarded[2]
+        return sku
 
     def _titles_by_handle(self) -> dict[str, str]:
         titles: dict[str, str] = {}
@@ -252,7 +259,10 @@ class EntryReader:
                 titles.setdefault(handle, title)
         # Here a name is what makes variants one product, with one limit for each buyer.
         uses = Counter(titles.values())
-        return {h: title if uses[title] == 1 else f"{title} ({h})" for h, title in titles.items()}
+        return {
+            handle: title if uses[title] == 1 else f"{title} ({handle})"
+            for handle, title in titles.items()
+        }
 
     def _names_by_reference(self) -> dict[str, str]:
         return {

@@ -62,6 +62,11 @@ def text_of(cell: Cell) -> str:
     return cell.strip() if isinstance(cell, str) else f"{cell:.15g}"
 
 
+def first_text(cells: Iterable[Cell]) -> str:
+    """Of the first cell that is not blank, if any."""
+    return next(filter(None, map(text_of, cells)), "")
+
+
 def too_large() -> str:
     return _("A stock file may be at most %(size)d MB.") % {"size": MAX_FILE_MEGABYTES}
 
@@ -100,8 +105,8 @@ def _sheet(data: bytes, choices: Choices, remarks: Remarks) -> list[Row] | None:
             )
         ) from None
     headers = {name: _find_header(rows) for name, rows in sheets.items()}
-    names = [name for name in sheets if headers[name].roles > 1]
-    names = names or [name for name in sheets if headers[name].width]
+    with_stock = [name for name in sheets if headers[name].roles > 1]
+    names = with_stock or [name for name in sheets if headers[name].width]
     if len(names) < 2 and not choices.sheet:
         if names and len(sheets) > 1:
             remarks.notes.append(_("Only the sheet “%s” is read.") % names[0])
@@ -120,11 +125,13 @@ def _encoding(data: bytes, choices: Choices, remarks: Remarks) -> str | None:
         return choices.encoding
     if b"\0" in data:
         raise UnreadableFile(_("This is no CSV, TSV, XLSX, XLS or ODS file."))
-    if not (places := [found.start() for found in islice(_AMBIGUOUS.finditer(data), 20)]):
+    offsets = [found.start() for found in islice(_AMBIGUOUS.finditer(data), 20)]
+    if not offsets:
         encoding = choices.encoding or WESTERN
         remarks.notes.append(_("The file is not in Unicode. It is read as %s.") % encoding)
         return encoding
-    words = b", ".join([*dict.fromkeys(_words_at(data, place) for place in places)][:3])
+    samples = list(dict.fromkeys(_words_at(data, offset) for offset in offsets))
+    words = b", ".join(samples[:3])
     answers = {name: f"{words.decode(name, 'replace')} ({name})" for name in CODE_PAGES}
     question = _(
         "The file is not in Unicode, so its letters can be read in several ways. Save it as "
@@ -140,8 +147,8 @@ def _words_at(data: bytes, at: int) -> bytes:
 
 def _records(data: bytes, encoding: str, separator: str, strict: bool = False) -> Iterator[Row]:
     text = TextIOWrapper(BytesIO(data), encoding, newline="")
-    lines = map(_keep_quotes, text) if separator == "\t" else text
-    records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    raw_rows = map(_keep_quotes, text) if separator == "\t" else text
+    records = csv.reader(raw_rows, delimiter=separator, skipinitialspace=True, strict=strict)
     number = 0
     try:
         for record in records:
@@ -154,11 +161,11 @@ def _records(data: bytes, encoding: str, separator: str, strict: bool = False) -
         ) from None
 
 
-def _keep_quotes(line: str) -> str:
+def _keep_quotes(raw_row: str) -> str:
     """Many programs write TSV without quoting, so that a cell can be `"Heroes" LP`."""
-    if '"' not in line:
-        return line
-    return _QUOTED_START.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', line)
+    if '"' not in raw_row:
+        return raw_row
+    return _QUOTED_START.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', raw_row)
 
 
 def _find_header(rows: Iterable[Row]) -> Header:
@@ -188,7 +195,8 @@ def _table(rows: Iterable[Row], header: Header, commas: bool = False) -> Table:
             empty_rows += 1
         else:
             cells += len(names) * empty_rows + max(len(names), len(row))
-            below += [*[blank] * empty_rows, row + blank[len(row) :]]
+            below += [blank] * empty_rows
+            below.append(row + blank[len(row) :])
             empty_rows = 0
         if len(below) > MAX_ROWS or cells > MAX_CELLS or empty_rows > ROWS_IN_A_SPREADSHEET:
             raise UnreadableFile(

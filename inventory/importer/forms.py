@@ -67,7 +67,7 @@ class PreviewForm(ModeForm):
         return [self[key] for key in self._questions]
 
     def column_fields(self) -> list[forms.BoundField]:
-        return [self[r] for r in ROLES if r in self.fields and r not in self._questions]
+        return [self[role] for role in ROLES if role in self.fields and role not in self._questions]
 
 
 def _column_field(role: str, columns: Columns) -> forms.Field:

@@ -36,7 +36,7 @@ def merge_repeats(
 
 
 def choose_location(entries: list[Entry], choices: Choices, remarks: Remarks) -> str:
-    locations = dict.fromkeys(place for entry in entries for place in entry.quantities if place)
+    locations = dict.fromkeys(name for entry in entries for name in entry.quantities if name)
     several = any(len(entry.quantities) > 1 for entry in entries)
     if len(locations) < 2 and not (several or choices.location):
         return ALL_LOCATIONS

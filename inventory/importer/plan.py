@@ -3,10 +3,11 @@
 import hashlib
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 from django.utils.translation import gettext as _
+from msgspec.structs import astuple
 
 from inventory.changes import line_errors, request_change
 from inventory.importer.choices import ALL_LOCATIONS, Choices, Remarks
@@ -36,13 +37,22 @@ class Outcome(msgspec.Struct, gc=False):
     before: State | None
     after: State
 
+    def moves_to_another_product(self) -> bool:
+        return self.before is not None and self.before.product != self.after.product
+
     def cells(self) -> list[str]:
         """Row, SKU, product, label, price and total, with an arrow in what changes."""
-        pairs = zip(
-            *map(msgspec.structs.astuple, (self.before or self.after, self.after)), strict=True
-        )
-        shown = (_show(new) if old == new else f"{_show(old)} → {_show(new)}" for old, new in pairs)
-        return [str(self.row), self.line.sku, *shown]
+        before, after = astuple(self.before or self.after), astuple(self.after)
+        return [str(self.row), self.line.sku, *map(_show_difference, before, after)]
+
+
+class StoredVariant(NamedTuple):
+    product: str
+    label: str
+    price: Decimal | None
+    total: int
+    available: int
+    archived: bool
 
 
 @dataclass
@@ -62,9 +72,13 @@ class Plan:
         return not (self.faults or self.remarks.unanswered)
 
     @property
+    def outcomes(self) -> list[Outcome]:
+        return [*self.new, *self.changed, *self.unchanged]
+
+    @property
     def units(self) -> int:
         """That the file's variants have afterwards."""
-        return sum(outcome.after.total for outcome in (*self.new, *self.changed, *self.unchanged))
+        return sum(outcome.after.total for outcome in self.outcomes)
 
     def fingerprint(self) -> str:
         return hashlib.sha256(msgspec.json.encode(self.lines)).hexdigest()
@@ -104,12 +118,12 @@ class _Comparison:
     def __init__(self, plan: Plan, columns: Columns, add: bool, location: str) -> None:
         self._plan, self._columns, self._add, self._location = plan, columns, add, location
         self._currency = plan.sale.currency
-        # Before the variants: a change that finishes in between must not be missed.
+        # Before the variants: a stock change that finishes in between must not be missed.
         self._others_wait = plan.sale.stock_changes.filter(finished_at=None).exists()
         rows = plan.sale.variants.values_list(
             "sku", "product__name", "label", "price", "stock__total", "stock__available", "archived"
         )
-        self._stored: dict[str, Any] = {row[0]: row[1:] for row in rows.iterator(2000)}
+        self._stored = {sku: StoredVariant(*rest) for sku, *rest in rows.iterator(2000)}
         self._archived = 0
 
     def compare(self, entries: list[Entry]) -> None:
@@ -121,10 +135,10 @@ class _Comparison:
         plan, line = self._plan, self._line(entry)
         before, taken = None, 0
         if stored := self._stored.get(entry.sku):
-            product, label, price, total, available, archived = stored
-            before = State(product, label, exact_price(price, self._currency), total)
-            taken = total - available
-            self._archived += archived
+            price = exact_price(stored.price, self._currency)
+            before = State(stored.product, stored.label, price, stored.total)
+            taken = stored.total - stored.available
+            self._archived += stored.archived
         elif line == Line(line.sku):
             plan.skipped.append(Skip(entry.row, entry.sku, _("It has nothing but an unknown SKU.")))
             return
@@ -139,8 +153,13 @@ class _Comparison:
             start.price if line.price is None else line.price,
             line.new_total(start.total),
         )
-        kind = plan.new if not before else plan.unchanged if after == before else plan.changed
-        kind.append(Outcome(entry.row, line, before, after))
+        outcome = Outcome(entry.row, line, before, after)
+        if before is None:
+            plan.new.append(outcome)
+        elif after == before:
+            plan.unchanged.append(outcome)
+        else:
+            plan.changed.append(outcome)
         if after != before or self._others_wait:
             plan.lines.append(line)
 
@@ -161,18 +180,27 @@ class _Comparison:
         return not errors
 
     def _note_surprises(self) -> None:
-        plan, notes = self._plan, self._plan.remarks.notes
-        outcomes = [*plan.new, *plan.changed, *plan.unchanged]
-        blank = sum(o.line.total is None and o.line.add is None for o in plan.new)
+        notes = self._plan.remarks.notes
         if not self._columns.taken_for("quantity"):
             notes.append(_("There is no quantity column, so no stock changes."))
-            blank = 0
-        unpriced = sum(o.after.price is None for o in outcomes)
-        named = "name" in self._columns.roles
-        nameless = sum(o.line.product is None for o in plan.new) if named else 0
-        free = sum(o.after.price == 0 for o in outcomes)
-        moved = sum(o.before.product != o.after.product for o in plan.changed if o.before)
-        counts = {
+        notes += (note % count for note, count in self._count_surprises().items() if count)
+        if self._others_wait:
+            notes.append(_("An earlier stock change is not finished. This one comes after it."))
+        self._note_lookalikes()
+
+    def _count_surprises(self) -> dict[str, int]:
+        """By the note that tells of them."""
+        plan = self._plan
+        new_lines = [outcome.line for outcome in plan.new]
+        prices = [outcome.after.price for outcome in plan.outcomes]
+        blank = nameless = 0
+        if self._columns.taken_for("quantity"):
+            blank = sum(line.total is None and line.add is None for line in new_lines)
+        if "name" in self._columns.roles:
+            nameless = sum(line.product is None for line in new_lines)
+        unpriced, free = prices.count(None), prices.count(Decimal(0))
+        moved = sum(outcome.moves_to_another_product() for outcome in plan.changed)
+        return {
             _("New variants with a blank quantity, which get no stock: %d."): blank,
             _(
                 "Variants without a price, which are not for sale until they have one: %d."
@@ -182,10 +210,6 @@ class _Comparison:
             _("Variants that move to another product, without their picture: %d."): moved,
             _("Variants that are archived, and stay off sale: %d."): self._archived,
         }
-        notes += (note % count for note, count in counts.items() if count)
-        if self._others_wait:
-            notes.append(_("An earlier stock change is not finished. This one comes after it."))
-        self._note_lookalikes()
 
     def _note_lookalikes(self) -> None:
         new = {_loosely(outcome.line.sku): outcome.line.sku for outcome in self._plan.new}
@@ -196,6 +220,10 @@ class _Comparison:
 
 def _loosely(sku: str) -> str:
     return sku.lstrip("0").casefold()
+
+
+def _show_difference(old: object, new: object) -> str:
+    return _show(new) if old == new else f"{_show(old)} → {_show(new)}"
 
 
 def _show(value: object) -> str:
