@@ -6,9 +6,10 @@ from contextlib import suppress
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.utils.crypto import salted_hmac
 
+from flashsale.db.postgresql.base import DatabaseWrapper
 from flashsale.db.startup import check_database
 from flashsale.web.database import CONNECTION_ERRORS
 from orders.transport.connection import parse_brokers
@@ -37,10 +38,12 @@ def _check_shared_database() -> None:
     # node that has this secret, so changing the secret takes nothing but a restart of them all.
     name = f"flashsale web {salted_hmac(__name__, 'web node', algorithm='sha256').hexdigest()[:8]}"
     os.environ["PGAPPNAME"] = name
-    connection.close()
-    if check_database() and connection.vendor == "postgresql":
+    database = connections[DEFAULT_DB_ALIAS]
+    database.close()
+    # A pooler's sessions keep the names of nodes that have long gone.
+    if check_database() and isinstance(database, DatabaseWrapper) and not database.is_pooled:
         # This connection stays open, so that of two nodes starting together one sees the other.
-        with suppress(*CONNECTION_ERRORS), connection.cursor() as cursor:
+        with suppress(*CONNECTION_ERRORS), database.cursor() as cursor:
             if cursor.execute(OTHER_SECRETS, [name]).fetchone():
                 raise ImproperlyConfigured(
                     "SECRET_KEY must be the same on every web node, and one that is running has "

@@ -33,8 +33,15 @@ if "sqlite" in _connection["ENGINE"]:
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;",
     }
 else:
-    # Without these a database host that vanishes holds a thread for a quarter of an hour.
-    _options = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
+    _connection["ENGINE"] = "flashsale.db.postgresql"
+    _options = {
+        # With several hosts, one that has vanished must not keep us long from the next.
+        "connect_timeout": 2 if "," in _connection["HOST"] else 5,
+        # These notice such a host within 6 s, however long the query in hand may take.
+        "keepalives_idle": 2,
+        "keepalives_interval": 1,
+        "tcp_user_timeout": 5000,
+    }
 DATABASES = {
     "default": {
         **_connection,

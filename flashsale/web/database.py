@@ -7,6 +7,7 @@ from typing import TypeVar, TypeVarTuple
 
 from django.db import InterfaceError, OperationalError, connection
 
+from flashsale.db.deadlines import set_query_deadline
 from flashsale.web.problems import unavailable
 
 T = TypeVar("T")
@@ -14,7 +15,12 @@ Arguments = TypeVarTuple("Arguments")
 
 CONNECTION_ERRORS = (OperationalError, InterfaceError)
 
-_threads = ThreadPoolExecutor(4, thread_name_prefix="database")
+# A caller that gives up does not free its thread. Only this does.
+QUERY_SECONDS = 9
+
+_threads = ThreadPoolExecutor(
+    4, thread_name_prefix="database", initializer=set_query_deadline, initargs=(QUERY_SECONDS,)
+)
 
 
 async def in_database(

@@ -9,6 +9,8 @@ from defusedcsv import csv
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from flashsale.db.deadlines import long_read
+
 ROWS_PER_PIECE = 1000
 
 
@@ -18,16 +20,18 @@ def csv_response(
     """A CSV file that is sent as its rows come, and in which no cell can become a formula."""
     disposition = content_disposition_header(as_attachment=True, filename=filename)
     return StreamingHttpResponse(
-        _pieces(header, iter(rows)),
+        _pieces(header, rows),
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": disposition},
     )
 
 
-def _pieces(header: Sequence[object], rows: Iterator[Iterable[object]]) -> Iterator[bytes]:
+def _pieces(header: Sequence[object], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
     yield BOM_UTF8 + _encode([header])  # without the mark, Excel garbles accents
-    while piece := _encode(islice(rows, ROWS_PER_PIECE)):
-        yield piece
+    with long_read():
+        remaining = iter(rows)
+        while piece := _encode(islice(remaining, ROWS_PER_PIECE)):
+            yield piece
 
 
 def _encode(rows: Iterable[Iterable[object]]) -> bytes:
