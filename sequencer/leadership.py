@@ -5,12 +5,14 @@ import logging
 import os
 import socket
 import time
+from datetime import datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.models.functions import Now
 
+from flashsale.db import clock
 from sequencer.models import Leader
 
 logger = logging.getLogger(__name__)
@@ -40,6 +42,12 @@ LOCK_HOLDER = """
     WHERE locktype = 'advisory' AND granted AND classid = 0 AND objid = %s
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 """
+# Ending a session that waits for the synchronous standby would make its commit visible, though a
+# fail-over could still lose it. No other leader could commit meanwhile, so nothing is gained.
+END_SESSION = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE pid = %s AND wait_event IS DISTINCT FROM 'SyncRep'
+"""
 
 
 class Deposed(Exception):
@@ -68,9 +76,17 @@ class Lease:
                 raise Deposed(f"epoch {self.epoch} is over")
 
     def beat(self, statistics: object, *, goes_on: bool = True) -> None:
+        clock.synchronise(connections[DEFAULT_DB_ALIAS])
         with transaction.atomic():
             self.fence(self.last_change)
             Leader.objects.update(heartbeat_at=Now() if goes_on else None, statistics=statistics)
+
+
+class Sighting(NamedTuple):
+    """What a standby sees of the leader."""
+
+    session: int | None  # the id of the database's process that holds the lock
+    heartbeat_at: datetime | None
 
 
 class WriterLock:
@@ -78,9 +94,10 @@ class WriterLock:
 
     def __init__(self) -> None:
         self._file: IO[str] | None = None
-        self._last_seen: tuple[object, object] | None = None
+        self._last_seen: Sighting | None = None
         self._lapse_seconds = LAPSE_SECONDS
         self._unchanged_since = 0.0
+        self._own_session: int | None = None  # the one in which we last held the lock
 
     def acquire(self) -> bool:
         with connection.cursor() as cursor:
@@ -88,11 +105,13 @@ class WriterLock:
                 for pragma in SQLITE_SETTINGS:
                     cursor.execute(pragma)
                 return self._lock_file()
-            cursor.execute("SELECT pg_try_advisory_lock(%s)", [LOCK_KEY])
-            if cursor.fetchone()[0]:
+            cursor.execute("SELECT pg_try_advisory_lock(%s), pg_backend_pid()", [LOCK_KEY])
+            is_ours, session = cursor.fetchone()
+            if is_ours:
+                self._own_session = session
                 cursor.execute(SESSION_SETTINGS)
                 return True
-        self._end_frozen_holder()
+        self._watch_holder()
         return False
 
     def release(self) -> None:
@@ -110,20 +129,37 @@ class WriterLock:
             return False
         return True
 
-    def _end_frozen_holder(self) -> None:
-        with connection.cursor() as cursor:
-            asked_at = time.monotonic()
-            cursor.execute(LOCK_HOLDER, [LOCK_KEY])
-            holder = cursor.fetchone()
-            seen = holder, Leader.objects.values_list("heartbeat_at", flat=True).first()
-            if self._last_seen and self._last_seen[0] == holder and self._last_seen != seen:
-                self._lapse_seconds = LAPSE_SECONDS  # it beats
-            # If our own query was slow then the database stalled, and the leader is not to blame.
-            if seen != self._last_seen or time.monotonic() - asked_at > 1:
-                self._last_seen, self._unchanged_since = seen, time.monotonic()
-            elif holder and time.monotonic() - self._unchanged_since > self._lapse_seconds:
+    def _watch_holder(self) -> None:
+        """Ends the session that holds the lock, if no leader is at work in it."""
+        asked_at = time.monotonic()
+        seen = _look_at_leader()
+        if seen.session is None:
+            return
+        if seen.session == self._own_session:
+            _end_session(seen.session)  # we have closed it, and the server has not heard
+            return
+        has_changed = seen != self._last_seen
+        if has_changed and self._last_seen and self._last_seen.session == seen.session:
+            self._lapse_seconds = LAPSE_SECONDS  # it beats
+        # If our own query was slow then the database stalled, and the leader is not to blame.
+        if has_changed or time.monotonic() - asked_at > 1:
+            self._last_seen, self._unchanged_since = seen, time.monotonic()
+        elif time.monotonic() - self._unchanged_since > self._lapse_seconds:
+            self._last_seen = None
+            if _end_session(seen.session):
                 logger.warning("The leader has not beaten for %d s; ending it", self._lapse_seconds)
-                cursor.execute("SELECT pg_terminate_backend(%s)", holder)
-                self._last_seen = None
                 # It may only be slow, as we will be: two must not end each other for ever.
                 self._lapse_seconds = min(2 * self._lapse_seconds, MAX_LAPSE_SECONDS)
+
+
+def _look_at_leader() -> Sighting:
+    with connection.cursor() as cursor:
+        cursor.execute(LOCK_HOLDER, [LOCK_KEY])
+        (session,) = cursor.fetchone() or (None,)
+    return Sighting(session, Leader.objects.values_list("heartbeat_at", flat=True).first())
+
+
+def _end_session(session: int) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(END_SESSION, [session])
+        return cursor.fetchone() is not None

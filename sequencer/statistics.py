@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from flashsale.db import clock
 from orders.messages import OrderDocument
 
 BATCH_BOUNDS = (1, 10, 30, 100, 300, 1000, 3000, 10_000)
@@ -29,12 +30,14 @@ class Statistics(msgspec.Struct):
     batch_size: Histogram = msgspec.field(default_factory=lambda: Histogram(BATCH_BOUNDS))
     commit_seconds: Histogram = msgspec.field(default_factory=lambda: Histogram(SECONDS_BOUNDS))
     decision_seconds: Histogram = msgspec.field(default_factory=lambda: Histogram(SECONDS_BOUNDS))
+    clock_skew_seconds: float = 0  # from the database's, either way
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> "Statistics":
         return msgspec.convert(stored, cls, str_keys=True)
 
     def stored(self) -> Any:
+        self.clock_skew_seconds = abs(clock.skew_seconds())
         return msgspec.to_builtins(self, str_keys=True)
 
     def note_commit(self, orders: list[OrderDocument], seconds: float, now: datetime) -> None:

@@ -1,6 +1,6 @@
-"""A connection to Artemis that keeps itself up, on a thread of its own."""
+"""A client of Artemis: on a thread of its own, it opens one connection after another."""
 
-import itertools
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -20,6 +20,8 @@ PROBE_SECONDS = 1.0
 CHECK_SECONDS = 0.2
 FULL_SECONDS = 0.1  # the pause after a refusal, which a full queue answers with
 MAX_UNSENT_FRAMES = 256
+# With several brokers, one that has vanished must not keep us long from the next.
+HASTY_OPEN_SECONDS = 2
 
 
 class Outgoing(NamedTuple):
@@ -34,27 +36,28 @@ class Outgoing(NamedTuple):
             self.receipt.set_exception(Unavailable("The broker is away."))
 
 
+class Subscription(NamedTuple):
+    headers: dict[str, str]
+    on_message: Callable[[Connection, Any], None]
+    on_lost: Callable[[], None] = lambda: None
+    is_wanted: Callable[[], bool] = lambda: True  # while it is not, the client stays away
+
+
 class Client:
     def __init__(
-        self,
-        purpose: str,
-        brokers: list[Broker],
-        subscription: dict[str, str] | None = None,
-        on_message: Callable[[Connection, Any], None] = lambda connection, frame: None,
-        on_lost: Callable[[], None] = lambda: None,
+        self, brokers: list[Broker], outage: Outage, subscription: Subscription | None = None
     ) -> None:
         self.is_up = False
+        self.brokers = brokers  # the first is the one in use, or the next to try
+        self.heard_at = -math.inf  # when the broker last answered; on a subscription, if any
         self._was_proven = False  # whether this connection has had a probe answered
-        self._brokers = brokers
         self._subscription = subscription
-        self._on_message = on_message
-        self._on_lost = on_lost
-        self._outage = Outage(f"The broker (for {purpose})")
+        self._outage = outage
         self._outgoing: SimpleQueue[Outgoing | None] = SimpleQueue()
         self._accepting = True  # frames may wait for the first attempt to connect
         self._gate = threading.Lock()
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name=f"broker-{purpose}", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="broker", daemon=True)
         self._thread.start()
 
     def put(self, frame: Outgoing) -> None:
@@ -64,42 +67,57 @@ class Client:
                 return
         frame.drop()
 
-    def close(self) -> None:
+    def close(self, *, wait: bool = True) -> None:
         """Sends what is waiting, and says goodbye."""
         self._closing.set()
         self._outgoing.put(None)
-        self._thread.join(2 * ANSWER_SECONDS)
+        if wait:
+            self._thread.join(2 * ANSWER_SECONDS)
 
     def _run(self) -> None:
-        brokers = itertools.cycle(self._brokers)
-        broker = next(brokers)
+        open_seconds = HASTY_OPEN_SECONDS if len(self.brokers) > 1 else ANSWER_SECONDS
         while True:
-            connection = Connection(broker, self._on_message)
+            tried_at = time.monotonic()
+            connection = Connection(self.brokers[0], self._on_message, open_seconds)
             try:
                 self._open(connection)
                 self._pump(connection)
                 self.is_up = False
                 return
             except Exception as error:
-                if connection.refused and self._was_proven:
-                    delay = FULL_SECONDS  # the broker is there, and whoever sent the frame is told
-                else:
-                    self.is_up = False
-                    cause = connection.ended or str(error) or type(error).__name__
-                    delay = self._outage.failed(f"{broker}: {cause}")
-                    broker = next(brokers)
+                delay = self._failed(connection, error, tried_at)
             finally:
                 self._shut(connection)
             if self._closing.wait(delay):
                 return
 
+    def _failed(self, connection: Connection, error: Exception, tried_at: float) -> float:
+        """Returns the seconds to wait before the next connection."""
+        if connection.refused and self._was_proven:
+            return FULL_SECONDS  # the broker is there, and whoever sent the frame is told
+        self.is_up = False
+        self.brokers = [*self.brokers[1:], self.brokers[0]]
+        cause = connection.ended or str(error) or type(error).__name__
+        delay = self._outage.failed(f"{connection.broker}: {cause}")
+        return max(0, tried_at + delay - time.monotonic())  # a slow failure was wait enough
+
+    def _on_message(self, connection: Connection, frame: Any) -> None:
+        if self._subscription:
+            self._subscription.on_message(connection, frame)
+
+    def _check_wanted(self) -> None:
+        if self._subscription and not self._subscription.is_wanted():
+            raise Unavailable("we have left it, since nothing here takes its frames")
+
     def _open(self, connection: Connection) -> None:
         self._was_proven = False
+        self._check_wanted()
         connection.open()
         self._accepting = True
         if self._subscription:
-            connection.ask("SUBSCRIBE", {"id": "only", **self._subscription})
+            connection.ask("SUBSCRIBE", {"id": "only", **self._subscription.headers})
         else:
+            self.heard_at = connection.heard_at
             connection.ask("SEND", PROBE)
             self._proven()
 
@@ -108,7 +126,9 @@ class Client:
         next_probe = time.monotonic() + PROBE_SECONDS
         probe: Future[None] = Future()
         while True:
+            self.heard_at = connection.heard_at
             connection.check()
+            self._check_wanted()
             if not self._was_proven and probe.done() and probe.exception() is None:
                 self._proven()
             if time.monotonic() > next_probe:
@@ -138,4 +158,5 @@ class Client:
             while True:
                 if frame := self._outgoing.get_nowait():
                     frame.drop()
-        self._on_lost()
+        if self._subscription:
+            self._subscription.on_lost()

@@ -1,11 +1,12 @@
 """One STOMP connection from its opening to its end, and the receipts that it is owed."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
@@ -13,7 +14,6 @@ from django.core.exceptions import ImproperlyConfigured
 from orders.transport.interface import Unavailable
 from orders.transport.stomp_socket import ANSWER_SECONDS, StompSocket
 
-NO_ANSWER = f"no answer in {ANSWER_SECONDS} seconds"
 SEND_FAILED = "AMQ339011"  # followed by a dump of the frame's headers, and no cause
 
 
@@ -47,31 +47,43 @@ def parse_brokers(urls: str) -> list[Broker]:
     return brokers
 
 
+class Awaited(NamedTuple):
+    answer: Future[None]
+    since: float
+
+
 class Connection:
     """The `on_*` methods run on stomp.py's thread; all others on the one thread that owns this."""
 
-    def __init__(self, broker: Broker, on_message: Callable[["Connection", Any], None]) -> None:
+    def __init__(
+        self,
+        broker: Broker,
+        on_message: Callable[["Connection", Any], None],
+        open_seconds: float = ANSWER_SECONDS,
+    ) -> None:
         self.broker = broker
+        self.heard_at = -math.inf  # when the broker last accepted or delivered anything
         self.ended: str | None = None  # why, once it has
         self.refused = False  # whether it ended over a frame that the broker would not take
         self._on_message = on_message
+        self._open_seconds = open_seconds
         self._receipt_ids = map(str, itertools.count())
-        self._awaited: dict[str, tuple[Future[None], float]] = {}
-        self._socket = StompSocket(broker.host, broker.port, broker.tls)
+        self._awaited: dict[str, Awaited] = {}
+        self._socket = StompSocket(broker.host, broker.port, broker.tls, open_seconds / 2)
         self._socket.set_listener("connection", self)
 
     def open(self) -> None:
         connected: Future[None] = Future()
-        self._awaited["connected"] = connected, time.monotonic()
+        self._awaited["connected"] = Awaited(connected, time.monotonic())
         self._socket.start()
         self._socket.protocol.connect(self.broker.user, self.broker.password)
-        self._await(connected)
+        self._await(connected, self._open_seconds)
 
     def ask(self, command: str, headers: dict[str, str]) -> None:
         """Waits for the frame's receipt."""
         receipt: Future[None] = Future()
         self.transmit(command, headers, receipt=receipt)
-        self._await(receipt)
+        self._await(receipt, ANSWER_SECONDS)
 
     def transmit(
         self,
@@ -85,27 +97,28 @@ class Connection:
             headers["content-length"] = str(len(body))
         if receipt:
             headers["receipt"] = next(self._receipt_ids)
-            self._awaited[headers["receipt"]] = receipt, time.monotonic()
+            self._awaited[headers["receipt"]] = Awaited(receipt, time.monotonic())
         self._socket.protocol.send_frame(command, headers, body)
 
     def check(self) -> None:
         if self.ended:
             raise Unavailable(self.ended)
         overdue = time.monotonic() - ANSWER_SECONDS
-        if any(since < overdue for _, since in list(self._awaited.values())):
-            raise Unavailable(NO_ANSWER)
+        if any(awaited.since < overdue for awaited in list(self._awaited.values())):
+            raise Unavailable(f"no answer in {ANSWER_SECONDS} seconds")
 
     def abort(self) -> None:
         self._socket.abort()
         self._end("the connection was closed")
 
     def on_connected(self, frame: Any) -> None:
-        self._settle("connected")
+        self._confirm("connected")
 
     def on_receipt(self, frame: Any) -> None:
-        self._settle(frame.headers["receipt-id"])
+        self._confirm(frame.headers["receipt-id"])
 
     def on_message(self, frame: Any) -> None:
+        self.heard_at = time.monotonic()
         self._on_message(self, frame)
 
     def on_error(self, frame: Any) -> None:
@@ -120,20 +133,19 @@ class Connection:
     def on_disconnected(self) -> None:
         self._end("the connection was lost")
 
-    def _await(self, answer: Future[None]) -> None:
+    def _await(self, answer: Future[None], seconds: float) -> None:
         try:
-            answer.result(ANSWER_SECONDS)
+            answer.result(seconds)
         except TimeoutError:
-            raise Unavailable(NO_ANSWER) from None
+            raise Unavailable(f"no answer in {seconds} seconds") from None
 
     def _end(self, cause: str) -> None:
         self.ended = self.ended or cause
         for receipt_id in list(self._awaited):
-            self._settle(receipt_id, self.ended)
+            if awaited := self._awaited.pop(receipt_id, None):
+                awaited.answer.set_exception(Unavailable(self.ended))
 
-    def _settle(self, receipt_id: str, refusal: str | None = None) -> None:
+    def _confirm(self, receipt_id: str) -> None:
+        self.heard_at = time.monotonic()
         if awaited := self._awaited.pop(receipt_id, None):
-            if refusal is None:
-                awaited[0].set_result(None)
-            else:
-                awaited[0].set_exception(Unavailable(refusal))
+            awaited.answer.set_result(None)

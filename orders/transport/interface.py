@@ -23,6 +23,9 @@ class Inbox(Protocol):
     def acknowledge(self, frames: list[ReceivedFrame]) -> None:
         """Removes everything that has been taken, up to the last of these."""
 
+    def is_cut_off(self) -> bool:
+        """Whether the queue has been out of reach for so long that another should try."""
+
     def close(self) -> None:
         """Puts what was not acknowledged back at the head of the queue."""
 
@@ -44,6 +47,9 @@ class Transport(Protocol):
     def is_ready(self) -> bool:
         """Whether a `send` now has a chance."""
 
+    def is_reachable(self) -> bool:
+        """Whether a `consume` now has a chance. A full broker refuses sends, and allows this."""
+
     def close(self) -> None: ...
 
 
@@ -57,9 +63,9 @@ class FrameQueue:
     def __len__(self) -> int:
         return len(self._frames)
 
-    def put(self, delivery: ReceivedFrame) -> None:
+    def put(self, frame: ReceivedFrame) -> None:
         with self._arrived:
-            self._frames.append(delivery)
+            self._frames.append(frame)
             self._arrived.notify()
 
     def put_back(self, frames: Iterable[ReceivedFrame]) -> None:

@@ -24,6 +24,9 @@ class MemoryInbox:
         while frames and not frames[-1].handle.done():
             self._in_hand.popleft().handle.set_result(None)
 
+    def is_cut_off(self) -> bool:
+        return False
+
     def close(self) -> None:
         self.is_open = False
         self._queue.put_back(self._in_hand)
@@ -57,6 +60,9 @@ class MemoryTransport:
 
     def is_ready(self) -> bool:
         return self._inbox is not None and self._inbox.is_open
+
+    def is_reachable(self) -> bool:
+        return True
 
     def close(self) -> None:
         self._listeners.clear()

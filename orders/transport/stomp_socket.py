@@ -22,16 +22,18 @@ READ_BYTES = 64 * 1024
 class StompSocket(Transport):  # type: ignore[misc]
     """Good for one connection."""
 
-    def __init__(self, host: str, port: int, tls: bool) -> None:
+    def __init__(self, host: str, port: int, tls: bool, connect_seconds: float) -> None:
         address = host, port
         super().__init__([address], try_loopback_connect=False, auto_decode=False)
         self.current_host_and_port = address
         self.protocol = Protocol12(self, HEARTBEATS_MILLISECONDS)
         self._tls = tls
+        self._connect_seconds = connect_seconds
 
     def attempt_connection(self) -> None:
         """stomp.py's own hides why it failed, and leaves a socket on which a send can hang."""
-        stream = socket.create_connection(self.current_host_and_port, ANSWER_SECONDS)
+        stream = socket.create_connection(self.current_host_and_port, self._connect_seconds)
+        stream.settimeout(ANSWER_SECONDS)
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self._tls:
             host = self.current_host_and_port[0]

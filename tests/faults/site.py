@@ -1,9 +1,12 @@
 """A deployment with the means to break it, and to see what came of that."""
 
+import shutil
 import sys
 from contextlib import closing, contextmanager
+from unittest.mock import patch
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from orders.transport.artemis import ArtemisTransport
@@ -37,6 +40,18 @@ class Site(Deployment):
     def logged(self, process):
         """What the process has written during this test."""
         return process.log.read_bytes()[self._read.get(process.log, 0) :].decode()
+
+    def configured(self, **environment):
+        """Processes that are started meanwhile have these settings."""
+        return patch.object(self, "environment", self.environment | environment)
+
+    def replace_leader(self, **environment):
+        """By one with these settings. The usual sequencer is left stopped."""
+        self.sequencer.stop()
+        with self.configured(**environment):
+            leader = self.start_sequencer()
+        eventually(lambda: "Leading" in self.logged(leader))
+        return leader
 
     def start_standby(self):
         standby = self.start_sequencer()
@@ -101,6 +116,11 @@ class Site(Deployment):
     def transport(self):
         with closing(ArtemisTransport(self.artemis.url)) as transport:
             yield transport
+
+
+def require(*programs):
+    if missing := [name for name in programs if not shutil.which(name)]:
+        pytest.skip(f"not installed: {', '.join(missing)}")
 
 
 def assert_try_again(answer, status=503):
