@@ -1,11 +1,11 @@
 import time
+from datetime import timedelta
 from decimal import Decimal
 from io import StringIO
 from types import SimpleNamespace
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db.models import Q
 
 STOCK = "sku,name,size,quantity,price\nS,Parka,Small,5,120\nM,Parka,Medium,7,125\n"
 
@@ -16,7 +16,7 @@ def load(sale, writer, tmp_path, monkeypatch):
     stepping = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: writer.sequencer.step(0))
     monkeypatch.setattr("inventory.changes.time", stepping)
     # It does not beat while a file is read, however long that takes.
-    monkeypatch.setattr("inventory.models.leader._ALIVE", Q(heartbeat_at__isnull=False))
+    monkeypatch.setattr("flashsale.db.heartbeat.MAX_SILENCE", timedelta(days=1))
 
     def run(content, *options):
         (path := tmp_path / "stock.csv").write_text(content)
