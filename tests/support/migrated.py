@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from tests.support.dumps import dump, restore
 from tests.support.services import ROOT
 
-KEPT_IN = ROOT / ".pytest_cache/migrated"
+KEPT_IN = Path(os.environ.get("MIGRATED_DATABASES", ROOT / ".pytest_cache/migrated"))
 # All that decides what `migrate` and `api_key create` store.
 SOURCES = (
     "requirements.txt",
