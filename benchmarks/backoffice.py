@@ -52,9 +52,11 @@ def fill(shop: Deployment, sales: list[int], orders: int, shoppers: int) -> None
                 CASE WHEN n <= {orders // 400} THEN 'confirmed' ELSE 'refused' END,
                 CASE WHEN n <= {orders // 400} THEN '' ELSE 'sold_out' END,
                 n, 1, n + {last + half * (orders // 2)}, 19.9 FROM {numbers(orders // 2)};
-            INSERT INTO orders_tally (sale_id, second, decisions, outcomes, revenue)
-            SELECT {sale}, {second}, {orders // 2}, '{{"sold_out": {orders // 2}}}', 0
+            INSERT INTO orders_tally (sale_id, second, outcomes, revenue)
+            SELECT {sale}, {second}, '{{"sold_out": {orders // 2}}}', 0
             FROM {numbers(3600)};
+            INSERT INTO orders_saletotals (sale_id, second, outcomes, revenue, last_position)
+            VALUES ({sale}, CURRENT_TIMESTAMP, '{{"sold_out": {orders // 2}}}', 0, {orders // 2});
         """
     if shop.brokered:
         shop.postgres.query(script)

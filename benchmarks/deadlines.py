@@ -54,11 +54,11 @@ class Drop:
 
     def wait_until(self, outcome: str, count: int) -> float:
         """When so many orders had this outcome."""
-        sql = f"SELECT outcomes FROM orders_tally WHERE sale_id = {self.pk} ORDER BY second DESC"
+        sql = f"SELECT outcomes FROM orders_saletotals WHERE sale_id = {self.pk}"
         with closing(self.shop.connect()) as database:
 
             def reached() -> bool:
-                tally = database.execute(f"{sql} LIMIT 1").fetchone()
+                tally = database.execute(sql).fetchone()
                 return bool(tally and tally[0].get(outcome, 0) == count)
 
             eventually(reached, PATIENCE_SECONDS)

@@ -14,7 +14,7 @@ import django
 from benchmarks.classic import ORDERS, ROUNDS, deployed
 from benchmarks.rush import empty
 from orders.ids import order_id
-from orders.messages import PlaceOrder, encode, encode_frame
+from orders.messages import LONG_AGO, PlaceOrder, encode, encode_frame
 from orders.transport.artemis import ArtemisTransport
 from sequencer.book import commands, state
 from sequencer.book.batch import Batch
@@ -57,7 +57,7 @@ def places(variant_id: int, count: int) -> list[PlaceOrder]:
 
 
 def _book(count: int) -> float:
-    sale = state.Sale(1, state.Terms("sale", opens_at=state.LONG_AGO))
+    sale = state.Sale(1, state.Terms("sale", opens_at=LONG_AGO))
     variant = state.Variant(1, sale, "SKU", 1, Decimal(1), False, count, 0, 0)
     book, queue, began = state.Book({1: sale}, {1: variant}), places(1, count), time.perf_counter()
     for start in range(0, count, BATCH):

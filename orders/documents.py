@@ -1,7 +1,8 @@
-"""Stored orders as the documents that callers see."""
+"""Orders as the documents that callers see."""
 
 from collections import defaultdict
 from collections.abc import Collection
+from typing import Any
 
 from django.db.models import Case, Func, OuterRef, QuerySet, Subquery, When
 
@@ -10,40 +11,61 @@ from orders.messages import OrderDocument, PaymentDocument, PaymentStatus, Reaso
 from orders.models import Order, Payment
 
 WAITING = Status.WAITING.value
+# Several times quicker than calling the enums, which a batch would do thousands of times.
+STATUSES: dict[str, Status] = {status.value: status for status in Status}
+REASONS: dict[str | None, Reason] = {reason.value: reason for reason in Reason}
+
+_COLUMNS = [field.attname for field in Order._meta.concrete_fields]
+
+
+def document_of(
+    order: Any,
+    sale: str,
+    sku: str,
+    currency: str,
+    place: int | None,
+    payments: dict[str, PaymentStatus] | None,
+) -> OrderDocument:
+    """`order` has the attributes of an `Order`: it is a row, or the sequencer's copy of one."""
+    buyer_kind, _, buyer = order.buyer.partition(":")
+    return OrderDocument(
+        id=order.id,
+        sale=sale,
+        sku=sku,
+        quantity=order.quantity,
+        buyer_kind=buyer_kind,
+        buyer=buyer,
+        waitlist=order.waitlist,
+        status=STATUSES[order.status],
+        reason=REASONS.get(order.reason),
+        position=order.position,
+        version=order.version,
+        change=order.change,
+        price=exact_price(order.price, currency),
+        currency=currency,
+        received_at=order.received_at,
+        expires_at=order.expires_at,
+        extendable_until=order.extendable_until,
+        place=place,
+        payments=_payment_documents(payments) if payments else (),
+    )
 
 
 def documents(orders: QuerySet[Order], *, places: bool = True) -> list[OrderDocument]:
     """Renders decided orders. A place on a waiting list costs a count, so it can be left out."""
-    rows = orders.values_list(
-        "id", "sale__slug", "variant__sku", "quantity", "buyer", "waitlist", "status", "reason",
-        "position", "version", "change", "price", "sale__currency", "received_at",
-        "expires_at", "extendable_until",
-        named=True,
-    )  # fmt: skip
-    # Recording a payment raises the version, so most orders are known to have none.
-    payments = payments_of([row.id for row in rows if row.version > 1])
+    rows: list[Any] = list(
+        orders.values_list(*_COLUMNS, "sale__slug", "variant__sku", "sale__currency", named=True)
+    )
+    payments = payments_of([row.id for row in rows])
     place_of = _places([row.id for row in rows if places and row.status == WAITING])
     return [
-        OrderDocument(
-            id=row.id,
+        document_of(
+            row,
             sale=row.sale__slug,
             sku=row.variant__sku,
-            quantity=row.quantity,
-            buyer_kind=row.buyer.partition(":")[0],
-            buyer=row.buyer.partition(":")[2],
-            waitlist=row.waitlist,
-            status=Status(row.status),
-            reason=Reason(row.reason) if row.reason else None,
-            position=row.position,
-            version=row.version,
-            change=row.change,
-            price=exact_price(row.price, row.sale__currency),
             currency=row.sale__currency,
-            received_at=row.received_at,
-            expires_at=row.expires_at,
-            extendable_until=row.extendable_until,
             place=place_of.get(row.id),
-            payments=payment_documents(payments.get(row.id)),
+            payments=payments.get(row.id),
         )
         for row in rows
     ]
@@ -63,8 +85,8 @@ def payments_of(order_ids: list[str]) -> dict[str, dict[str, PaymentStatus]]:
     return found
 
 
-def payment_documents(payments: dict[str, PaymentStatus] | None) -> tuple[PaymentDocument, ...]:
-    return tuple(PaymentDocument(*payment) for payment in payments.items()) if payments else ()
+def _payment_documents(payments: dict[str, PaymentStatus]) -> tuple[PaymentDocument, ...]:
+    return tuple(PaymentDocument(reference, status) for reference, status in payments.items())
 
 
 def _places(ids: list[str]) -> dict[str, int]:

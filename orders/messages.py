@@ -1,20 +1,26 @@
 """What workers and the sequencer say to each other, and the one rendering of an order. No Django.
 
 Commands wait in the broker across upgrades, so their form is stored data: only append fields, with
-defaults, or else raise `FORMAT_VERSION` and go on reading the earlier one.
+defaults. A reader drops fields that it does not know, so one that changes a decision also needs a
+higher `FORMAT_VERSION`, which an older sequencer parks.
 """
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Literal
 
 import msgspec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 2 added `max_price` and `if_status`
 MAX_QUANTITY = 1_000_000
 # Well below the 490 KiB that Artemis can write to its journal at once.
 MAX_FRAME_BYTES = 96 * 1024
+# A worker answers 202 only for a command that the broker has stored this soon after it came.
+MAX_TIME_TO_QUEUE = timedelta(seconds=6)
+
+LONG_AGO = datetime.min.replace(tzinfo=UTC)
+NEVER = datetime.max.replace(tzinfo=UTC)
 
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 Quantity = Annotated[int, msgspec.Meta(ge=1, le=MAX_QUANTITY)]
@@ -40,6 +46,7 @@ class Reason(StrEnum):
     CLOSED = "closed"
     PAUSED = "paused"
     WITHDRAWN = "withdrawn"
+    PRICE_CHANGED = "price_changed"
 
 
 class PaymentStatus(StrEnum):
@@ -57,11 +64,16 @@ class Action(StrEnum):
 
 class PlaceOrder(msgspec.Struct, array_like=True, tag="place", gc=False):
     id: str
-    variant_id: int
+    variant_id: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
     buyer: str
     quantity: Quantity
     waitlist: bool
     received_at: Moment
+    max_price: Decimal | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_price is not None and not self.max_price.is_finite():
+            raise ValueError("`max_price` is not a number")
 
 
 class Amend(msgspec.Struct, array_like=True, tag="amend", gc=False):
@@ -74,16 +86,17 @@ class Amend(msgspec.Struct, array_like=True, tag="amend", gc=False):
     by: str
     by_buyer: bool = False
     payment_reference: str = ""
-    seconds: int | None = None
+    seconds: Annotated[int, msgspec.Meta(ge=1, le=10**9)] | None = None
+    if_status: Status | None = None
 
 
 class Tick(msgspec.Struct, array_like=True, tag="tick", gc=False):
-    """Says that whatever was received before `at` has gone through the queue ahead of this."""
+    """From the sequencer to itself: whatever the broker had stored by `at` is ahead of this."""
 
     at: Moment
 
 
-Command = PlaceOrder | Amend | Tick
+Command = PlaceOrder | Amend
 
 
 class Frame(msgspec.Struct):
@@ -91,6 +104,7 @@ class Frame(msgspec.Struct):
     commands: list[msgspec.Raw]  # left encoded, so that a bad one does not spoil the rest
     sender: str = ""
     sent: int = 0  # commands from this sender so far, these included
+    sent_until: Moment = LONG_AGO  # it has nothing left to send that it received before this
 
 
 class PaymentDocument(msgspec.Struct, gc=False):
@@ -142,20 +156,23 @@ class Results(msgspec.Struct):
     levels: dict[str, list[tuple[int, int, int]]] = {}  # by sale: variant, version, available
     amendments: dict[str, bool] = {}  # by id: whether it was done
     taken: dict[str, int] = {}  # by sender: the `sent` of its last frame that was dealt with
+    deadline: Moment | None = None  # asks each worker for a frame with a `sent_until` past this
 
 
 encode = msgspec.json.Encoder().encode
-decode_command = msgspec.json.Decoder(Command).decode
+decode_command = msgspec.json.Decoder(Command | Tick).decode
 decode_results = msgspec.json.Decoder(Results).decode
 _decode_frame = msgspec.json.Decoder(Frame).decode
 
 
-def encode_frame(commands: list[bytes], sender: str = "", sent: int = 0) -> bytes:
-    return encode(Frame(FORMAT_VERSION, list(map(msgspec.Raw, commands)), sender, sent))
+def encode_frame(
+    commands: list[bytes], sender: str = "", sent: int = 0, sent_until: datetime = LONG_AGO
+) -> bytes:
+    return encode(Frame(FORMAT_VERSION, list(map(msgspec.Raw, commands)), sender, sent, sent_until))
 
 
 def decode_frame(body: bytes) -> Frame:
     frame = _decode_frame(body)
-    if frame.version != FORMAT_VERSION:
+    if not 1 <= frame.version <= FORMAT_VERSION:
         raise msgspec.ValidationError(f"Format version {frame.version} is unknown")
     return frame

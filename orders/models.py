@@ -1,14 +1,17 @@
 """Orders and what belongs to them. Only the sequencer writes their states."""
 
+from collections.abc import Collection
 from decimal import Decimal
 from enum import StrEnum
 
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Cast
 from django.utils.translation import gettext_lazy as _
 
 from flashsale.accounts.buyers import MAX_BUYER_LENGTH, MAX_NAME_LENGTH
 from flashsale.db.bulk import BulkQuerySet
+from flashsale.db.lookups import Among
 from inventory.models import Sale, Variant
 from inventory.money import DECIMAL_PLACES, MAX_DIGITS
 from orders.fields import HexIdField
@@ -25,14 +28,35 @@ def total_of(price: Decimal | None, quantity: int) -> Decimal | None:
     return None if price is None else price * quantity
 
 
+def claim_key(sale_id: int, buyer: str) -> str:
+    return f"{sale_id} {buyer}"
+
+
+# The same in SQL. As one value, it finds each buyer in one sale with a single step into the index,
+# and gives a planner with stale statistics no way to read all of the sale's orders instead.
+CLAIM_KEY = models.Func(
+    Cast("sale", models.TextField()),
+    "buyer",
+    arg_joiner=" || ' ' || ",
+    output_field=models.TextField(),
+    template="(%(expressions)s)",
+)
+# These can pile up without limit. Not as one IN, which SQLite could not match to a partial index.
+MAY_CLAIM = ~Q(status="refused") & ~Q(status="cancelled") & ~Q(status="expired")
+
+
 class OrderQuerySet(BulkQuerySet["Order"]):
     def decided(self) -> "OrderQuerySet":
         """Leaves out those stored only to keep their turn while their sale is busy."""
         return self.exclude(status=Status.PENDING.value)
 
     def with_variant(self) -> "OrderQuerySet":
-        """Leaves out those whose variant was removed behind Django's back."""
-        return self.filter(variant__sku__isnull=False)
+        """Leaves out those whose variant, or its counts, were removed behind Django's back."""
+        return self.filter(variant__stock__total__isnull=False)
+
+    def claiming(self, claim_keys: Collection[str]) -> "OrderQuerySet":
+        """Those that may count towards these buyers' limits in these sales."""
+        return self.filter(MAY_CLAIM, Among(CLAIM_KEY, claim_keys))
 
     def of_buyer(self, buyer: str) -> "OrderQuerySet":
         return self.filter(id__range=id_range(buyer), buyer=buyer)
@@ -52,9 +76,10 @@ class Order(models.Model):
     quantity = models.PositiveIntegerField(_("quantity"))
     waitlist = models.BooleanField(_("would wait"), default=False)
     received_at = models.DateTimeField(_("received"))
+    max_price = models.DecimalField(max_digits=MAX_DIGITS, decimal_places=DECIMAL_PLACES, null=True)
 
     status = models.CharField(_("status"), max_length=10, choices=choices(Status))
-    reason = models.CharField(_("reason"), max_length=10, choices=choices(Reason), blank=True)
+    reason = models.CharField(_("reason"), max_length=20, choices=choices(Reason), blank=True)
     position = models.PositiveBigIntegerField(_("position"), null=True)
     version = models.PositiveIntegerField(default=1)
     # The number of its latest change among all orders' changes, which commit in this order.
@@ -72,8 +97,10 @@ class Order(models.Model):
         verbose_name = _("order")
         indexes = [
             models.Index(fields=["sale", "status", "change"], name="order_by_status"),
-            models.Index(fields=["buyer"], condition=~Q(status="refused"), name="order_claims"),
-            models.Index(fields=["expires_at"], condition=Q(status="held"), name="order_holds"),
+            models.Index(CLAIM_KEY, condition=MAY_CLAIM, name="order_claims"),
+            models.Index(
+                fields=["sale", "expires_at"], condition=Q(status="held"), name="order_holds"
+            ),
             models.Index(
                 fields=["variant", "position"], condition=Q(status="waiting"), name="order_line"
             ),
@@ -117,6 +144,10 @@ class Payment(models.Model):
         return self.reference
 
 
+class AmendmentQuerySet(BulkQuerySet["Amendment"]):
+    pass
+
+
 class Amendment(models.Model):
     """A confirm, cancel, extension or refund that was asked for, and whether it was done."""
 
@@ -128,28 +159,51 @@ class Amendment(models.Model):
     received_at = models.DateTimeField(_("when"))
     done = models.BooleanField(_("done"))
 
-    objects = BulkQuerySet.as_manager()
+    objects = AmendmentQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"{self.action} by {self.by}"
 
 
-class Tally(models.Model):
-    """A sale's running totals at the end of a second in which an order changed.
+class Totals(models.Model):
+    """What a sale's orders add up to at the end of a second, so that nobody counts millions."""
 
-    The latest is the present, so nobody has to count millions of orders.
-    """
-
-    sale = models.ForeignKey(Sale, models.CASCADE, related_name="tallies", db_index=False)
     second = models.DateTimeField()
-    decisions = models.PositiveBigIntegerField()  # the last position given out
     outcomes = models.JSONField()  # how many orders have each status; refusals by their reason
     revenue = models.DecimalField(max_digits=30, decimal_places=DECIMAL_PLACES)  # of the confirmed
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return f"{self.order_count} orders by {self.second}"
+
+    @property
+    def order_count(self) -> int:
+        return int(sum(self.outcomes.values()))
+
+
+class SaleTotals(Totals):
+    """The present."""
+
+    # No constraint, here or below: its check would wait for whoever has the sale's row locked.
+    sale = models.OneToOneField(
+        Sale, models.CASCADE, primary_key=True, related_name="+", db_constraint=False
+    )
+    last_position = models.PositiveBigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+
+
+class Tally(Totals):
+    """An earlier second in which an order changed. Only the dashboard's charts need these."""
+
+    sale = models.ForeignKey(
+        Sale, models.CASCADE, related_name="tallies", db_constraint=False, db_index=False
+    )
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["sale", "second"], name="one_tally_a_second")
         ]
-
-    def __str__(self) -> str:
-        return f"{self.decisions} decisions by {self.second}"

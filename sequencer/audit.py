@@ -6,17 +6,16 @@ The database does the counting, so memory follows the number of variants and not
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import timedelta
-from decimal import Decimal
 from itertools import islice
 
 from django.db import connection
-from django.db.models import Count, Max, Q, Sum
+from django.db.models import Count, F, Max, Min, Q, Sum
 
 from inventory.models import LedgerEntry, Sale
 from orders.messages import PaymentStatus, Reason, Status
-from orders.models import Order, Payment, Tally
+from orders.models import Order, Payment, SaleTotals
+from orders.totals import Recount, recount, totals_of
 from sequencer.book.batch import COUNTED
 
 # One fault can spoil a million orders, and nobody would read that far.
@@ -51,48 +50,26 @@ def _snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-@dataclass
-class _Recount:
-    """What a sale's orders add up to."""
-
-    units: Counter[tuple[int, str]] = field(default_factory=Counter)  # by variant and status
-    outcomes: Counter[str] = field(default_factory=Counter)
-    revenue: Decimal = Decimal()
-
-
 def _mismatches(sale: Sale) -> Iterator[str]:
-    recount = _recount(sale)
-    tally = sale.tallies.order_by("second").last() or Tally(decisions=0, outcomes={}, revenue=0)
+    counted, totals = recount(sale), totals_of(sale)
     for found in (
-        _check_stock(sale, recount),
-        _check_tally(sale, tally, recount),
-        _check_positions(sale, tally, recount),
+        _check_stock(sale, counted),
+        _check_totals(sale, totals, counted),
+        _check_positions(sale, totals, counted),
         _check_payments(sale),
         _check_limits(sale),
+        _check_prices(sale),
+        _check_draw(sale),
     ):
         yield from islice(found, MAX_NAMED)
         if next(found, None):
             yield f"there are more of this kind than these {MAX_NAMED}"
 
 
-def _recount(sale: Sale) -> _Recount:
-    recount = _Recount()
-    # Grouped by price too, since SQLite would multiply money as floating point.
-    groups = sale.orders.values_list("variant_id", "status", "reason", "price")
-    for variant_id, status, reason, price, orders, units in groups.annotate(
-        Count("pk"), Sum("quantity")
-    ):
-        recount.units[variant_id, status] += units
-        recount.outcomes[reason or status] += orders
-        if status == Status.CONFIRMED:
-            recount.revenue += (price or 0) * units
-    return recount
-
-
-def _check_stock(sale: Sale, recount: _Recount) -> Iterator[str]:
+def _check_stock(sale: Sale, counted: Recount) -> Iterator[str]:
     entries = LedgerEntry.objects.filter(variant__sale=sale)
     ledger = dict(entries.values_list("variant_id").annotate(Sum("units")))
-    strays = {variant_id for variant_id, _ in recount.units}
+    strays = {variant_id for variant_id, _ in counted.units}
     for pk, sku, total, available, held, sold in sale.variants.order_by("pk").values_list(
         "pk", "sku", "stock__total", "stock__available", "stock__held", "stock__sold"
     ):
@@ -101,7 +78,7 @@ def _check_stock(sale: Sale, recount: _Recount) -> Iterator[str]:
             yield f"SKU {sku!r} has no counts"
             continue
         stocked = ledger.get(pk, 0)
-        on_hold, bought = recount.units[pk, Status.HELD], recount.units[pk, Status.CONFIRMED]
+        on_hold, bought = counted.units[pk, Status.HELD], counted.units[pk, Status.CONFIRMED]
         for name, stored, source, recounted in (
             ("in total", total, "the ledger gives", stocked),
             ("held", held, "its orders give", on_hold),
@@ -114,24 +91,24 @@ def _check_stock(sale: Sale, recount: _Recount) -> Iterator[str]:
         yield f"there are orders for variant {pk}, which is not in this sale"
 
 
-def _purged(sale: Sale, tally: Tally, recount: _Recount) -> Counter[str]:
+def _purged(sale: Sale, totals: SaleTotals, counted: Recount) -> Counter[str]:
     """The refusals that are gone because the merchant has purged them, by reason."""
     if not sale.purged_at:
         return Counter()
-    tallied = Counter({reason.value: tally.outcomes.get(reason, 0) for reason in Reason})
-    return tallied - recount.outcomes
+    tallied = Counter({reason.value: totals.outcomes.get(reason, 0) for reason in Reason})
+    return tallied - counted.outcomes
 
 
-def _check_tally(sale: Sale, tally: Tally, recount: _Recount) -> Iterator[str]:
-    outcomes = recount.outcomes + _purged(sale, tally, recount)
-    for outcome in sorted({*outcomes, *tally.outcomes}):
-        if (tallied := tally.outcomes.get(outcome, 0)) != outcomes[outcome]:
+def _check_totals(sale: Sale, totals: SaleTotals, counted: Recount) -> Iterator[str]:
+    outcomes = counted.outcomes + _purged(sale, totals, counted)
+    for outcome in sorted({*outcomes, *totals.outcomes}):
+        if (tallied := totals.outcomes.get(outcome, 0)) != outcomes[outcome]:
             yield f"the tally has {tallied} orders as {outcome}, but there are {outcomes[outcome]}"
-    if tally.revenue != recount.revenue:
-        yield f"the tally's revenue is {tally.revenue}, but the orders give {recount.revenue}"
+    if totals.revenue != counted.revenue:
+        yield f"the tally's revenue is {totals.revenue}, but the orders give {counted.revenue}"
 
 
-def _check_positions(sale: Sale, tally: Tally, recount: _Recount) -> Iterator[str]:
+def _check_positions(sale: Sale, totals: SaleTotals, counted: Recount) -> Iterator[str]:
     """Positions run from 1 without a gap, so a gap is a lost order."""
     found = sale.orders.aggregate(
         numbered=Count("position"),
@@ -139,11 +116,11 @@ def _check_positions(sale: Sale, tally: Tally, recount: _Recount) -> Iterator[st
         last=Max("position", default=0),
         missed=Count("pk", filter=Q(position=None) & ~Q(status__in=UNNUMBERED)),
     )
-    expected = tally.decisions - _purged(sale, tally, recount).total()
+    expected = totals.last_position - _purged(sale, totals, counted).total()
     if found["distinct"] != expected:
         yield f"{expected} positions were given out, but orders have {found['distinct']}"
-    if found["last"] > tally.decisions:
-        yield f"an order has position {found['last']}, but the last given was {tally.decisions}"
+    if found["last"] > totals.last_position:
+        yield f"an order has position {found['last']}, but the last was {totals.last_position}"
     if found["missed"]:
         unnumbered = sale.orders.filter(position=None).exclude(status__in=UNNUMBERED)
         for pk, status in unnumbered.values_list("pk", "status")[: MAX_NAMED + 1]:
@@ -191,3 +168,20 @@ def _check_limits(sale: Sale) -> Iterator[str]:
         for buyer, *product, units in over[: MAX_NAMED + 1]:
             what = repr(product[0]) if product else "the whole sale"
             yield f"buyer {buyer!r} has {units} units of {what}, but the limit is {limit}"
+
+
+def _check_prices(sale: Sale) -> Iterator[str]:
+    dearer = sale.orders.filter(status__in=COUNTED, price__gt=F("max_price"))
+    for pk, price, accepted in dearer.values_list("pk", "price", "max_price")[: MAX_NAMED + 1]:
+        yield f"order {pk} costs {price}, but its buyer accepted {accepted}"
+
+
+def _check_draw(sale: Sale) -> Iterator[str]:
+    """Among entries that asked for the same unit and would not wait, none won behind a loser."""
+    entries = sale.orders.filter(draw_rank__isnull=False, waitlist=False)
+    alike = entries.values_list("variant__sku", "quantity").annotate(
+        last_winner=Max("draw_rank", filter=Q(status__in=COUNTED)),
+        first_loser=Min("draw_rank", filter=Q(reason=Reason.SOLD_OUT)),
+    )
+    for sku, *_ in alike.filter(last_winner__gt=F("first_loser"))[: MAX_NAMED + 1]:
+        yield f"SKU {sku!r} went to an entry of the draw although a luckier one had lost"

@@ -1,12 +1,13 @@
 """What the sequencer does besides commands: stock changes, draws, expiry, orders that waited.
 
-Each is done a turn at a time, between batches, and all that it needs to go on is in the database.
+Each concerns one sale and is done a turn at a time, between batches. All that it needs to go on is
+in the database.
 """
 
-from collections.abc import Callable, Iterator
-from datetime import datetime
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from math import ceil
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.db.models import F, QuerySet
@@ -14,100 +15,89 @@ from django.db.models import F, QuerySet
 from inventory import models as inventory
 from orders import models
 from orders.messages import Status
-from sequencer.book import commands, waiting
-from sequencer.book.batch import HELD, Batch
+from sequencer.book import deadlines, waiting
+from sequencer.book.batch import Batch
 from sequencer.book.holds import expire
 from sequencer.book.placing import decide_in_turn, has_lost_the_draw
-from sequencer.book.state import NEVER, Order, Sale
-from sequencer.store.loader import Loader
-from sequencer.store.loading import load_claims, load_orders
+from sequencer.book.state import Order, Sale
+from sequencer.store.loader import Loader, first_deadline, stored_holds, stored_orders
+from sequencer.store.preparing import load_claims
 from sequencer.store.restocking import Restock
 
 
 class Chore(NamedTuple):
-    name: str
+    subject: str
+    sale_id: int
     work: Callable[[Batch], None]
+
+    def __str__(self) -> str:
+        return f"{self.subject} of sale {self.sale_id}"
 
 
 class Chores:
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
         self._book = loader.book
-        self._restocks: dict[int, Restock] = {}  # the oldest unfinished change of each sale
-        self._next_expiry = NEVER  # no hold ends before this
+        self._restocks: dict[int, Restock] = {}  # each sale's oldest unfinished stock change
 
-    def reload(self) -> None:
-        """For after merchants have changed something."""
+    def find_stock_changes(self, *, forgetting: Collection[int] = ()) -> None:
+        """Those under way go on where they were, except in the sales that it is to forget."""
+        under_way = {
+            restock.stock_change.pk: restock
+            for sale_id, restock in self._restocks.items()
+            if sale_id not in forgetting
+        }
         unfinished = inventory.StockChange.objects.filter(finished_at=None)
-        oldest: dict[int, Restock] = {}
-        for change in sorted(unfinished, key=lambda change: change.pk):
-            begun = self._restocks.get(change.sale_id)
-            restock = begun if begun and begun.change.pk == change.pk else Restock(change)
-            oldest.setdefault(change.sale_id, restock)
-        self._restocks = oldest
+        self._restocks = {}
+        for stock_change in sorted(unfinished, key=attrgetter("pk")):
+            restock = under_way.get(stock_change.pk) or Restock(stock_change)
+            self._restocks.setdefault(stock_change.sale_id, restock)
         for sale in self._book.sales.values():
-            sale.restocking = sale.id in oldest and oldest[sale.id].is_under_way
-        self._find_next_expiry()
-
-    def note(self, batch: Batch) -> None:
-        deadlines = (order.expires_at for order in batch.changed.values() if order.status is HELD)
-        self._next_expiry = min(self._next_expiry, min(filter(None, deadlines), default=NEVER))
-
-    def next_deadline(self) -> datetime:
-        expiry = self._next_expiry if self._next_expiry > self._book.clock else NEVER
-        return min(expiry, commands.next_deadline(self._book))
+            sale.restocking = sale.id in self._restocks and self._restocks[sale.id].is_under_way
 
     def due(self) -> Iterator[Chore]:
-        drawing = self._drawing()
-        for sale_id, restock in self._restocks.items():
-            if sale_id not in drawing:
-                yield Chore(f"stock change {restock.change.pk}", partial(self._restock, restock))
-        if self._next_expiry <= self._book.clock:
-            yield Chore("expiry", self._expire)
-        for sale in self._book.sales.values():
-            if sale.unserved and not sale.is_suspended:
-                yield Chore(f"waiting lists of sale {sale.id}", partial(waiting.serve, sale=sale))
-            elif sale.has_entries and sale.terms.archived:
-                yield Chore(f"entries of sale {sale.id}", partial(self._dismiss_entries, sale))
-            elif commands.draw_is_due(self._book, sale):
-                # Stock that was asked for before the draw belongs in it.
-                if sale.drawn or sale.id not in self._restocks:
-                    yield Chore(f"the draw of sale {sale.id}", partial(self._draw, sale))
-            elif commands.pending_can_go(sale):
-                yield Chore(f"orders of sale {sale.id}", partial(self._decide_pending, sale))
-
-    def _drawing(self) -> list[int]:
-        """These sales' expiries and stock changes wait until their draws are over.
-
-        Units that came in halfway would pass over the luckier entries, which have already lost.
-        """
+        # Stock changes and expiries wait for a draw, so that its length does not change who wins.
         book = self._book
-        return [sale.id for sale in book.sales.values() if commands.is_drawing(book, sale)]
+        for sale_id, restock in self._restocks.items():
+            sale = book.sales.get(sale_id)
+            if sale is None or not deadlines.is_drawing(book, sale):
+                yield Chore("the stock change", sale_id, partial(self._restock, restock))
+        for sale in book.sales.values():
+            if sale.next_expiry <= book.clock and not deadlines.is_drawing(book, sale):
+                yield Chore("the expiries", sale.id, partial(self._expire, sale))
+            if chore := self._first_claim_on_stock(sale):
+                yield chore
+
+    def _first_claim_on_stock(self, sale: Sale) -> Chore | None:
+        if sale.unserved and not sale.is_suspended:
+            return Chore("the waiting lists", sale.id, partial(waiting.serve, sale=sale))
+        if sale.has_entries and sale.terms.archived:
+            return Chore("the entries", sale.id, partial(self._dismiss_entries, sale))
+        if deadlines.draw_is_due(self._book, sale):
+            if not sale.drawn and sale.id in self._restocks:
+                return None  # stock that was asked for before the draw belongs in it
+            return Chore("the draw", sale.id, partial(self._draw, sale))
+        if deadlines.pending_can_go(sale):
+            return Chore("the pending orders", sale.id, partial(self._decide_pending, sale))
+        return None
 
     def _restock(self, restock: Restock, batch: Batch) -> None:
         restock.take_turn()
-        if sale := self._book.sales.get(restock.change.sale_id):
+        if sale := self._book.sales.get(restock.stock_change.sale_id):
             sale.restocking = restock.is_under_way
         if restock.is_finished:
-            self.reload()
+            self.find_stock_changes()
 
-    def _expire(self, batch: Batch) -> None:
-        holds, clock = self._holds(), self._book.clock
+    def _expire(self, sale: Sale, batch: Batch) -> None:
+        holds, clock = stored_holds(sale.id), self._book.clock
         most = ceil(batch.turn_left / 2)  # the other half is for those who get the units
-        due = load_orders(self._loader, holds.filter(expires_at__lte=clock)[:most])
+        due = self._loader.load_orders(holds.filter(expires_at__lte=clock)[:most])
         batch.turn_left -= len(due)
         for order in due:
             expire(batch, order)
         if len(due) < most:
-            self._next_expiry = _first_deadline(holds.filter(expires_at__gt=clock))
-        commands.serve_lines(batch)
-
-    def _holds(self) -> QuerySet[models.Order]:
-        held = models.Order.objects.with_variant().filter(status=Status.HELD.value)
-        return held.exclude(sale__in=self._drawing()).order_by("expires_at")
-
-    def _find_next_expiry(self) -> None:
-        self._next_expiry = _first_deadline(self._holds())
+            sale.next_expiry = first_deadline(holds.filter(expires_at__gt=clock))
+        waiting.serve_where_stock_moved(batch)
 
     def _draw(self, sale: Sale, batch: Batch) -> None:
         if not sale.drawn:
@@ -117,37 +107,28 @@ class Chores:
                 return
             sale.drawn = True
         # From where the last turn ended: the index keeps decided entries until it is vacuumed.
-        entries = _stored(sale, Status.ENTERED).filter(draw_rank__gte=sale.drawn_to)
+        entries = stored_orders(sale.id, Status.ENTERED).filter(draw_rank__gte=sale.drawn_to)
         following = self._decide(batch, sale, entries.order_by("draw_rank", "id"))
         sale.has_entries = following is not None
         if following:
             sale.drawn_to = following.draw_rank or 0
-        else:
-            self._find_next_expiry()
 
     def _dismiss_entries(self, sale: Sale, batch: Batch) -> None:
         # Not by rank: the sale may come back, and positions would give away who is lucky.
-        entries = _stored(sale, Status.ENTERED).order_by("change")
+        entries = stored_orders(sale.id, Status.ENTERED).order_by("change")
         sale.has_entries = self._decide(batch, sale, entries) is not None
 
     def _decide_pending(self, sale: Sale, batch: Batch) -> None:
-        pending = _stored(sale, Status.PENDING).order_by("change")
+        pending = stored_orders(sale.id, Status.PENDING).order_by("change")
         sale.has_pending = self._decide(batch, sale, pending) is not None
 
     def _decide(self, batch: Batch, sale: Sale, queue: QuerySet[models.Order]) -> Order | None:
         """Decides a turn's worth of stored orders, and returns the one that is next."""
-        orders = load_orders(self._loader, queue[: batch.turn_left + 1])
+        orders = self._loader.load_orders(queue[: batch.turn_left + 1])
         following = orders.pop() if len(orders) > batch.turn_left else None
         if sale.terms.has_limits:
-            load_claims(batch, (order.buyer for order in orders if not has_lost_the_draw(order)))
+            hopeful = {order.buyer for order in orders if not has_lost_the_draw(order)}
+            load_claims(batch, [models.claim_key(sale.id, buyer) for buyer in hopeful])
         for order in orders:
             decide_in_turn(batch, order)
         return following
-
-
-def _first_deadline(holds: QuerySet[models.Order]) -> datetime:
-    return holds.values_list("expires_at", flat=True).first() or NEVER
-
-
-def _stored(sale: Sale, status: Status) -> QuerySet[models.Order]:
-    return models.Order.objects.filter(sale_id=sale.id, status=status.value)

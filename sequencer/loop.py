@@ -3,27 +3,26 @@
 import itertools
 import logging
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import partial
 
-from django.core.exceptions import ObjectDoesNotExist
-from django.db import DataError, IntegrityError, transaction
+from django.db import connection, transaction
 
 from flashsale.db import clock
-from orders.messages import Command, Results, Tick, encode, encode_frame
-from orders.signals import sales_changed
-from orders.transport import Inbox, Transport
+from orders.messages import Command, Results, encode
+from orders.transport import Inbox, ReceivedFrame, Transport
+from sequencer import failures
 from sequencer.book import commands as rules
 from sequencer.book.batch import Batch
-from sequencer.book.state import LONG_AGO, Book
 from sequencer.chores import Chore, Chores
 from sequencer.leadership import Lease
-from sequencer.parking import park_all, unpack
+from sequencer.parking import park_commands, park_orphans, unpack
 from sequencer.statistics import Statistics
 from sequencer.store.loader import Loader
-from sequencer.store.loading import UnknownVariant, load_waiting_lists, prepare
+from sequencer.store.preparing import prepare
 from sequencer.store.saving import save
+from sequencer.timekeeping import Timekeeper
 
 logger = logging.getLogger(__name__)
 
@@ -31,14 +30,8 @@ MAX_BATCH_BYTES = 256 * 1024  # about 2,500 orders
 IDLE_SECONDS = 0.1  # how soon a merchant's change is noticed when no order comes
 HEARTBEAT_SECONDS = 1
 RESULTS_PER_FRAME = 500
-PUT_OFF_SECONDS = 10
-# Time for a command that a worker received just before a deadline to reach the broker.
-TICK_GRACE = timedelta(milliseconds=500)
-TICK_SPACING = timedelta(milliseconds=100)
-TICK_PATIENCE = timedelta(seconds=5)  # before another is sent behind one that has not come back
-
-# What a batch can fail with because of what is in it, rather than because of the database.
-BAD_DATA = (DataError, IntegrityError, ArithmeticError, LookupError, ValueError)
+RETRY_AFTER_LOCK_SECONDS = 1
+RETRY_AFTER_ERROR_SECONDS = 10
 
 
 class Sequencer:
@@ -56,12 +49,15 @@ class Sequencer:
         self._inbox = inbox
         self._now = now
         self._statistics = Statistics.restore(lease.statistics)
+        self._loader = Loader()
+        self._book = self._loader.book
+        self._chores = Chores(self._loader)
+        self._timekeeper = Timekeeper(self._book, transport, now)
         self._turns = itertools.count()
-        self._put_off: dict[str, float] = {}
+        self._put_off_until: dict[str, float] = {}  # by chore
         self._next_heartbeat = 0.0
-        self._last_tick = LONG_AGO
-        self._tick_receipt: Future[None] | None = None
-        self._load(Book())
+        self._refresh()
+        failures.limit_lock_waits()
 
     def step(self, idle_seconds: float = IDLE_SECONDS) -> bool:
         """One chore's turn and one batch. Says whether there was anything to do."""
@@ -71,90 +67,105 @@ class Sequencer:
         if due := self._due_chores():
             self._do_chore(due[next(self._turns) % len(due)])
         if frames:
-            commands, taken = unpack([frame.body for frame in frames])
-            self._run(commands, taken)
-            self._inbox.acknowledge(frames)
+            self._do_frames(frames)
         self._loader.trim()
         self._beat()
-        return self._tick() or bool(due or frames)
+        has_kept_time = self._timekeeper.step(self._lease.last_change)
+        return has_kept_time or bool(due or frames)
 
     def resign(self) -> None:
         self._lease.beat(self._statistics.stored(), goes_on=False)
 
-    def _load(self, book: Book) -> None:
-        self._loader = Loader(book)
-        self._chores = Chores(self._loader)
-        self._refresh()
-        load_waiting_lists(self._loader)
+    def _do_frames(self, frames: list[ReceivedFrame]) -> None:
+        commands, taken = unpack([frame.body for frame in frames], self._timekeeper.progress)
+        for results in self._run(commands):
+            results.taken = taken
+            self._publish(results)
+        self._inbox.acknowledge(frames)
 
-    def _refresh(self) -> None:
-        if self._loader.refresh():
-            self._chores.reload()
-            sales_changed.send(None)
+    def _run(self, commands: list[Command]) -> Iterator[Results]:
+        """One commit, or if that fails, as many as it takes."""
+        commands = park_orphans(self._loader, commands)
+        batch = Batch(self._book, self._now())
+        try:
+            yield self._commit(batch, partial(self._decide, commands))
+        except Exception as error:
+            self._recover(batch, error)
+            logger.warning("A batch failed, so its orders will be decided sale by sale: %r", error)
+            yield from self._run_deferring(commands)
 
-    def _start_over(self) -> None:
-        """Memory has changes in it that were rolled back."""
-        self._load(Book(clock=self._loader.book.clock))
+    def _run_deferring(self, commands: list[Command]) -> Iterator[Results]:
+        """Stores new orders undecided. If even that is refused, halves them to find the culprit."""
+        commands = park_orphans(self._loader, commands)
+        batch = Batch(self._book, self._now(), defers=True)
+        try:
+            yield self._commit(batch, partial(self._decide, commands))
+        except Exception as error:
+            if not failures.is_bad_data(error):
+                raise
+            self._recover(batch, error)
+            if middle := len(commands) // 2:
+                yield from self._run_deferring(commands[:middle])
+                yield from self._run_deferring(commands[middle:])
+            else:
+                park_commands(commands, error)
+
+    def _decide(self, commands: list[Command], batch: Batch) -> None:
+        if batch.defers:
+            failures.wait_for_locks_in_this_transaction()  # there is no way round them left
+        prepare(self._loader, batch, commands)
+        rules.run(batch, commands)
 
     def _do_chore(self, chore: Chore) -> None:
+        batch = Batch(self._book, self._now())
         try:
-            self._publish(self._commit(chore.work))
-        except (*BAD_DATA, ObjectDoesNotExist):
-            logger.exception("Putting off %s, so that everything else can go on", chore.name)
-            self._put_off[chore.name] = time.monotonic() + PUT_OFF_SECONDS
-            self._start_over()
+            results = self._commit(batch, chore.work)
+        except Exception as error:
+            self._recover(batch, error, chore.sale_id)
+            self._put_off(chore, error)
+        else:
+            self._put_off_until.pop(str(chore), None)
+            self._publish(results)
         self._refresh()
 
-    def _due_chores(self) -> list[Chore]:
-        now = time.monotonic()
-        return [chore for chore in self._chores.due() if self._put_off.get(chore.name, 0) <= now]
-
-    def _run(self, commands: list[Command], taken: dict[str, int]) -> None:
-        """Commits the commands. If that fails on their data, halves them to find the culprit."""
-        outcome = self._attempt(commands)
-        if isinstance(unknown := outcome, UnknownVariant):
-            # A whole crowd may have ordered it, and halving would reload the book for each.
-            orphans = map(encode, filter(unknown.stops, commands))
-            self._commit(lambda batch: park_all(orphans, unknown))
-            self._run([command for command in commands if not unknown.stops(command)], taken)
-            return
-        if isinstance(outcome, Exception):
-            if len(commands) > 1:
-                middle = len(commands) // 2
-                self._run(commands[:middle], {})
-                self._run(commands[middle:], taken)
-                return
-            outcome = self._attempt(commands)  # the fault may have been in memory, now reloaded
-        if isinstance(error := outcome, Exception):
-            outcome = self._commit(lambda batch: park_all([encode(commands[0])], error))
-        assert isinstance(outcome, Results)
-        outcome.taken = taken
-        self._publish(outcome)
-
-    def _attempt(self, commands: list[Command]) -> Results | Exception:
-        def decide(batch: Batch) -> None:
-            prepare(self._loader, batch, commands)
-            rules.run(batch, commands)
-
-        clock = self._loader.book.clock
-        try:
-            return self._commit(decide)
-        except BAD_DATA as error:
-            self._loader.book.clock = clock  # a tick counts only once what was ahead of it does
-            self._start_over()
-            return error
-
-    def _commit(self, work: Callable[[Batch], None]) -> Results:
+    def _commit(self, batch: Batch, work: Callable[[Batch], None]) -> Results:
         started = time.perf_counter()
-        batch = Batch(self._loader.book, self._now())
         with transaction.atomic():
             work(batch)
             results = save(self._loader, batch, self._lease.last_change)
             self._lease.fence(results.through)
         self._lease.last_change = results.through
-        self._chores.note(batch)
         self._statistics.note_commit(results.orders, time.perf_counter() - started, self._now())
         return results
+
+    def _recover(self, batch: Batch, error: Exception, *also_touched: int) -> None:
+        """Memory has changes in it that were rolled back. Sales that have none are left alone."""
+        if failures.ends_leadership(error):
+            raise error
+        # A deposed leader's clash with the new one looks like bad data.
+        self._lease.fence(self._lease.last_change)
+        touched = {*batch.sale_ids(), *also_touched}
+        self._loader.reload(touched)
+        self._chores.find_stock_changes(forgetting=touched)
+        self._beat()
+
+    def _put_off(self, chore: Chore, error: Exception) -> None:
+        if failures.is_lock_timeout(error):
+            seconds = RETRY_AFTER_LOCK_SECONDS
+            if str(chore) not in self._put_off_until:
+                logger.warning("Putting off %s: another transaction has a lock on it", chore)
+        else:
+            seconds = RETRY_AFTER_ERROR_SECONDS
+            logger.error("Putting off %s, so that all else can go on", chore, exc_info=error)
+        self._put_off_until[str(chore)] = time.monotonic() + seconds
+
+    def _due_chores(self) -> list[Chore]:
+        now, put_off_until = time.monotonic(), self._put_off_until
+        return [chore for chore in self._chores.due() if put_off_until.get(str(chore), 0) <= now]
+
+    def _refresh(self) -> None:
+        if self._loader.refresh():
+            self._chores.find_stock_changes()
 
     def _publish(self, results: Results) -> None:
         orders = results.orders
@@ -166,21 +177,8 @@ class Sequencer:
         self._transport.publish(encode(results))
         self._beat()  # the rest of this step may be long
 
-    def _tick(self) -> bool:
-        """Deadlines go through the queue too, so that a backlog never costs a timely command."""
-        at = self._now() - TICK_GRACE
-        if at < self._last_tick + TICK_SPACING or at < self._chores.next_deadline():
-            return False
-        receipt = self._tick_receipt
-        lost = receipt is None or (receipt.done() and receipt.exception() is not None)
-        on_its_way = not lost and self._loader.book.clock < self._last_tick
-        if on_its_way and at < self._last_tick + TICK_PATIENCE:
-            return False
-        self._last_tick = at
-        self._tick_receipt = self._transport.send(encode_frame([encode(Tick(at))]))
-        return True
-
     def _beat(self) -> None:
         if time.monotonic() >= self._next_heartbeat:
+            clock.synchronise(connection)
             self._lease.beat(self._statistics.stored())
             self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS

@@ -10,9 +10,21 @@ import msgspec
 from django.db import transaction
 from django.db.models import QuerySet
 
-from orders.messages import MAX_FRAME_BYTES, Command, decode_command, decode_frame, encode_frame
+from orders.messages import (
+    MAX_FRAME_BYTES,
+    Amend,
+    Command,
+    PlaceOrder,
+    Tick,
+    decode_command,
+    decode_frame,
+    encode,
+    encode_frame,
+)
 from orders.transport import Transport
+from sequencer.book.deadlines import Progress
 from sequencer.models import ParkedCommand
+from sequencer.store.loader import Loader, UnknownVariant
 
 logger = logging.getLogger(__name__)
 
@@ -21,48 +33,44 @@ REPLAY_POLL_SECONDS = 1
 MAX_REPLAYED_AT_ONCE = 500
 
 
-def park(body: bytes, error: Exception, *, is_frame: bool = False) -> None:
-    park_all([body], error, is_frame=is_frame)
+def park_commands(commands: Iterable[Command], error: Exception) -> None:
+    _park(map(encode, commands), error)
 
 
-def park_all(bodies: Iterable[bytes], error: Exception, *, is_frame: bool = False) -> None:
-    """Commands that fail for one cause share a query and a log line."""
-    cause = f"{type(error).__name__}: {error}".encode("unicode_escape").decode()
-    parked = [
-        ParkedCommand(
-            digest=hashlib.sha256(body).hexdigest(), body=body, is_frame=is_frame, error=cause
-        )
-        for body in dict.fromkeys(bodies)
-    ]
-    ParkedCommand.objects.bulk_create(
-        parked,
-        update_conflicts=True,
-        unique_fields=["digest"],
-        update_fields=["error", "parked_at", "replaying"],
+def park_orphans(loader: Loader, commands: list[Command]) -> list[Command]:
+    """Loads the variants that are ordered, parks orders for missing ones, and returns the rest."""
+    new_orders = [command for command in commands if isinstance(command, PlaceOrder)]
+    missing = loader.load_variants({order.variant_id for order in new_orders})
+    if not missing:
+        return commands
+    park_commands(
+        (order for order in new_orders if order.variant_id in missing), UnknownVariant(missing)
     )
-    what = "frame(s)" if is_frame else "command(s)"
-    # A deposed leader takes its clash with the new one for bad data, but cannot commit that.
-    transaction.on_commit(
-        lambda: logger.error("Parked %d %s for the operator: %.500s", len(parked), what, cause)
-    )
+    return [each for each in commands if isinstance(each, Amend) or each.variant_id not in missing]
 
 
-def unpack(bodies: list[bytes]) -> tuple[list[Command], dict[str, int]]:
-    """The commands in these frames, and how far each sender has come. The rest is parked."""
+def unpack(bodies: list[bytes], progress: Progress) -> tuple[list[Command], dict[str, int]]:
+    """The commands in these frames, and how many each worker has sent. The rest is parked."""
     commands, taken = [], {}
     for body in bodies:
         try:
             frame = decode_frame(body)
         except UNREADABLE as error:
-            park(body, error, is_frame=True)
+            _park([body], error, is_frame=True)
             continue
         if frame.sender:
             taken[frame.sender] = frame.sent
+            progress.note_frame(frame.sender, frame.sent_until)
         for encoded in frame.commands:
             try:
-                commands.append(decode_command(encoded))
+                command = decode_command(encoded)
             except UNREADABLE as error:
-                park(bytes(encoded), error)
+                _park([bytes(encoded)], error)
+                continue
+            if isinstance(command, Tick):
+                progress.note_tick(command.at)
+            else:
+                commands.append(command)
     return commands, taken
 
 
@@ -90,6 +98,27 @@ class Replayer:
                 frame = bodies[0] if parked[0].is_frame else encode_frame(bodies)
                 self._sent_ids = [each.pk for each in parked]
                 self._receipt = self._transport.send(frame)
+
+
+def _park(bodies: Iterable[bytes], error: Exception, *, is_frame: bool = False) -> None:
+    """Commands that fail for one cause share a query and a log line."""
+    cause = f"{type(error).__name__}: {error}".encode("unicode_escape").decode()
+    parked = [
+        ParkedCommand(
+            digest=hashlib.sha256(body).hexdigest(), body=body, is_frame=is_frame, error=cause
+        )
+        for body in dict.fromkeys(bodies)
+    ]
+    ParkedCommand.objects.bulk_create(
+        parked,
+        update_conflicts=True,
+        unique_fields=["digest"],
+        update_fields=["error", "parked_at", "replaying"],
+    )
+    what = "frame(s)" if is_frame else "command(s)"
+    transaction.on_commit(
+        lambda: logger.error("Parked %d %s for the operator: %.500s", len(parked), what, cause)
+    )
 
 
 def _to_replay() -> QuerySet[ParkedCommand]:

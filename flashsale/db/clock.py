@@ -35,7 +35,7 @@ def skew_seconds() -> float:
 
 
 def synchronise(connection: BaseDatabaseWrapper, **signal: object) -> None:
-    """Runs on each new connection. A process that lives long also calls it every second."""
+    """Runs on each new connection. A process that lives long also calls it now and then."""
     global _source
     if connection.vendor == "sqlite":
         return

@@ -10,7 +10,9 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from flashsale.accounts.pruning import prune_sessions
+from flashsale.db import clock
 from flashsale.db.outages import Outage
+from inventory.files.pruning import prune_files
 from orders.notifications.mailing import send_mail
 from orders.notifications.webhooks import WebhookSender, prune_log
 from orders.payments.settling import look_after_checkouts
@@ -18,6 +20,7 @@ from orders.payments.settling import look_after_checkouts
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.25
+CLOCK_SECONDS = 5
 PRUNE_SECONDS = 600
 
 
@@ -28,8 +31,10 @@ class Deliverer:
         self._stopping = threading.Event()
 
     def run(self) -> None:
-        with ThreadPoolExecutor(thread_name_prefix="deliver") as threads:
+        with ThreadPoolExecutor(16, thread_name_prefix="deliver") as threads:
+            threads.submit(self._repeat, "the clock", _synchronise_clock, CLOCK_SECONDS)
             threads.submit(self._repeat, "mail", send_mail)
+            threads.submit(self._repeat, "files", prune_files, PRUNE_SECONDS)
             threads.submit(self._repeat, "payments", look_after_checkouts)
             threads.submit(self._repeat, "the webhook log", prune_log, PRUNE_SECONDS)
             threads.submit(self._repeat, "sessions", prune_sessions, PRUNE_SECONDS)
@@ -59,3 +64,8 @@ class Deliverer:
                 delay = 1
             self._stopping.wait(delay)
         connection.close()
+
+
+def _synchronise_clock() -> bool:
+    clock.synchronise(connection)
+    return False

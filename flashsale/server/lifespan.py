@@ -17,7 +17,7 @@ from inventory.catalogue import catalogue
 from orders.sockets.consumers import open_sockets
 from orders.transport import get_transport
 from orders.worker.feed import feed
-from orders.worker.reporting import report_figures
+from orders.worker.reporting import Reporter
 from orders.worker.results import results
 from sequencer.service import Service
 
@@ -51,12 +51,12 @@ async def _background_work() -> AsyncIterator[None]:
             deliverer = Deliverer()
             await stack.enter_async_context(_on_thread(deliverer.run, deliverer.stop))
         mirrors = (feed, catalogue, keyring)
-        chores = (results.forget_in_time(), report_figures(open_sockets))
-        for work in (*(mirror.run() for mirror in mirrors), *chores):
+        for work in (*(mirror.run() for mirror in mirrors), results.forget_in_time()):
             stack.callback(asyncio.create_task(work).cancel)
         # Warm if it can be; the database may also be started after us.
         with suppress(Problem):
             await asyncio.gather(*(mirror.recheck() for mirror in mirrors))
+        await stack.enter_async_context(Reporter(open_sockets).reporting())
         gc.freeze()
         gc.set_threshold(50_000)  # requests' objects are freed by their counts; few are in cycles
         yield

@@ -1,8 +1,10 @@
 """Who hears of what inside a worker."""
 
+from flashsale.accounts.revoked import revoked
 from inventory.catalogue import catalogue
 from orders.messages import Results
 from orders.sockets.buyers import followers
+from orders.sockets.consumers import recheck_tokens
 from orders.sockets.stock import audiences
 from orders.worker import amendments
 from orders.worker.feed import feed
@@ -19,6 +21,7 @@ def connect_listeners() -> None:
         followers.note,
     ]
     catalogue.listeners = [audiences.note_update]
+    revoked.listeners = [recheck_tokens]
 
 
 def _note_levels(batch: Results) -> None:

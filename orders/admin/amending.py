@@ -1,6 +1,6 @@
 """What a merchant can do to orders. Each is a request to the sequencer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from django import forms
@@ -12,7 +12,7 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 
 from flashsale.accounts.buyers import MAX_NAME_LENGTH
 from flashsale.web.problems import Problem
-from orders.messages import Action
+from orders.messages import Action, Amend, Status
 from orders.models import Amendment
 from orders.worker.amendments import amend_from_thread, amendment
 
@@ -30,7 +30,7 @@ WORDINGS = {
     ),
     Action.CANCEL: Wording(
         _("Cancelled. Any units are back on sale, and any payment is owed back."),
-        _("Not cancelled: it had already been refused or had expired."),
+        _("Not cancelled: it has ended, or has changed since you looked."),
     ),
     Action.REFUNDED: Wording(_("Marked as refunded."), _("Nothing was owed back.")),
 }
@@ -49,11 +49,22 @@ class PaymentForm(forms.Form):
     )
 
 
-def amend_and_report(
-    request: HttpRequest, order_ids: Sequence[str], action: Action, reference: str = ""
-) -> None:
+def amend_and_report(request: HttpRequest, order_id: str, action: Action, reference: str) -> None:
     by = request.user.get_username()
-    commands = [amendment(pk, action, by=by, payment_reference=reference) for pk in order_ids]
+    _send_and_report(request, [amendment(order_id, action, by=by, payment_reference=reference)])
+
+
+def cancel_and_report(request: HttpRequest, seen: Mapping[str, Status]) -> None:
+    """Cancels each order only if it still has the status in which the merchant saw it."""
+    by = request.user.get_username()
+    _send_and_report(
+        request,
+        [amendment(pk, Action.CANCEL, by=by, if_status=status) for pk, status in seen.items()],
+    )
+
+
+def _send_and_report(request: HttpRequest, commands: Sequence[Amend]) -> None:
+    action = commands[0].action
     try:
         for command in commands[:-1]:
             amend_from_thread(command, wait_seconds=0)

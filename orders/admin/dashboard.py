@@ -10,8 +10,8 @@ from flashsale.db import clock
 from flashsale.db.heartbeat import sequencer_is_running
 from inventory.models import Sale, Stock
 from orders.messages import Reason
-from orders.models import Tally
-from orders.tallies import by_status, latest_tally, orders_each_second
+from orders.models import SaleTotals
+from orders.totals import by_status, orders_each_second, totals_of
 from orders.worker.models import Worker
 
 CHART_SECONDS = 120
@@ -23,22 +23,23 @@ REASONS = {
     Reason.CLOSED: _("After the close"),
     Reason.PAUSED: _("While paused"),
     Reason.WITHDRAWN: _("Not for sale"),
+    Reason.PRICE_CHANGED: _("The price had risen"),
 }
 
 
 def figures(sale: Sale) -> dict[str, Any]:
-    tally = latest_tally(sale)
-    statuses = by_status(tally)
+    totals = totals_of(sale)
+    statuses = by_status(totals)
     return {
         "sequencer_is_running": sequencer_is_running(),
         "backlog": Worker.objects.totals().backlog,
-        "revenue": tally.revenue,
+        "revenue": totals.revenue,
         "orders": statuses.total(),
         "statuses": statuses,
         "refusals": [
-            (title, count) for why, title in REASONS.items() if (count := tally.outcomes.get(why))
+            (title, count) for why, title in REASONS.items() if (count := totals.outcomes.get(why))
         ],
-        "charts": _charts(sale, tally),
+        "charts": _charts(totals),
         **_stock(sale),
     }
 
@@ -53,20 +54,21 @@ def _stock(sale: Sale) -> dict[str, Any]:
     return {"stock": totals, "rows": [rows[pk] for pk in shown if pk in rows]}
 
 
-def _charts(sale: Sale, latest: Tally) -> list[dict[str, Any]]:
+def _charts(present: SaleTotals) -> list[dict[str, Any]]:
     """The last two minutes; and the opening, once it has left those."""
     window = timedelta(seconds=CHART_SECONDS)
     start = clock.now().replace(microsecond=0) + timedelta(seconds=1) - window
-    charts = [_chart(sale, _("Orders a second, in the last two minutes"), start)]
-    since_opening = sale.tallies.filter(second__gte=sale.opens_at.replace(microsecond=0))
-    if (first := since_opening.order_by("second").first()) and first.second < start:
-        opening = _chart(sale, _("Orders a second, at the opening"), first.second)
-        charts = [*charts, opening] if latest.second >= start else [opening]
-    return charts
+    recent = _chart(present, _("Orders a second, in the last two minutes"), start)
+    opens_at = present.sale.opens_at.replace(microsecond=0)
+    first = present.sale.tallies.filter(second__gte=opens_at).order_by("second").first() or present
+    if not opens_at <= first.second < start:
+        return [recent]
+    opening = _chart(present, _("Orders a second, at the opening"), first.second)
+    return [recent, opening] if present.second >= start else [opening]
 
 
-def _chart(sale: Sale, title: object, start: datetime) -> dict[str, Any]:
-    rates = orders_each_second(sale, start, CHART_SECONDS)
+def _chart(present: SaleTotals, title: object, start: datetime) -> dict[str, Any]:
+    rates = orders_each_second(present, start, CHART_SECONDS)
     end = start + timedelta(seconds=CHART_SECONDS)
     peak = max(rates)
     bars = [(rate, max(1, 100 * rate // peak) if rate else 0) for rate in rates]

@@ -27,7 +27,7 @@ def export_rows(orders: QuerySet[Order]) -> Iterator[list[object]]:
         orders.order_by("sale_id", "position")
         .values_list(
             "id", "sale_id", "variant_id", "position", "received_at", "status", "reason",
-            "quantity", "price", "buyer", "version",
+            "quantity", "price", "buyer",
             named=True,
         )
         .iterator(PIECE)
@@ -41,7 +41,7 @@ def _render(rows: list[Any]) -> Iterator[list[object]]:
     variants = Variant.objects.filter(id__among={row.variant_id for row in rows})
     names = {pk: rest for pk, *rest in variants.values_list("pk", "sku", "product__name", "label")}
     emails = account_emails(row.buyer for row in rows)
-    payments = payments_of([row.id for row in rows if row.version > 1])
+    payments = payments_of([row.id for row in rows])
     paid = Checkout.objects.paid().filter(order__id__among=list(payments))
     payers = dict(paid.values_list("order_id", "email"))
     for row in rows:

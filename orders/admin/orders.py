@@ -1,5 +1,7 @@
 """The list of orders, and each order's page. Nothing here writes an order's state."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from django.contrib import admin, messages
@@ -19,14 +21,14 @@ from flashsale.web.exports import csv_response
 from flashsale.web.links import badge, go_to, url_of
 from inventory.admin.parts import PartOfSaleAdmin, SaleFilter, chosen_sale
 from inventory.templatetags.backoffice import money, sale_time
-from orders.admin.amending import PaymentForm, amend_and_report
+from orders.admin.amending import PaymentForm, amend_and_report, cancel_and_report
 from orders.admin.export import HEADER, export_rows
 from orders.admin.finding import OrderList, matching
-from orders.documents import documents
+from orders.documents import STATUSES, documents
 from orders.erasure import ERASED, WHAT_ERASING_DOES, check_erasable, erase_buyer
 from orders.messages import Action, PaymentStatus, Status
 from orders.models import Order, choices
-from orders.tallies import by_status, latest_tally
+from orders.totals import by_status, totals_of
 
 CHANGE = "orders.change_order"
 CANCELLABLE = {Status.HELD, Status.CONFIRMED, Status.WAITING, Status.ENTERED}
@@ -97,7 +99,7 @@ class OrderAdmin(PartOfSaleAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         sale = chosen_sale(request)
-        counts = by_status(latest_tally(sale)) if sale and not request.GET.get("q") else None
+        counts = by_status(totals_of(sale)) if sale and not request.GET.get("q") else None
         if sale and counts and sale.purged_at:
             del counts[Status.REFUSED]
         statuses = [
@@ -179,33 +181,48 @@ class OrderAdmin(PartOfSaleAdmin):
         )
 
     def cancel(self, request: HttpRequest, order: Order) -> HttpResponse:
-        if request.method == "GET":
-            return self._ask_to_cancel(request, _("Cancel this order?"), **self._about(order))
-        amend_and_report(request, [order.id], Action.CANCEL)
+        if not (seen := _statuses_seen(request, [order])):
+            return self._ask_to_cancel(
+                request, _("Cancel this order?"), [order], **self._about(order)
+            )
+        cancel_and_report(request, seen)
         return go_to(order)
 
     @admin.action(description=gettext_lazy("Cancel the selected orders"), permissions=["change"])
     def cancel_selected(self, request: HttpRequest, orders: QuerySet[Order]) -> HttpResponse | None:
         # Only those that were ticked: a forged "select all" must not reach millions.
         ticked = request.POST.getlist(ACTION_CHECKBOX_NAME)[: self.list_per_page]
-        ids = list(orders.filter(id__in=ticked).order_by().values_list("id", flat=True))
-        if "sure" not in request.POST:
-            hidden = [("action", "cancel_selected"), ("sure", "yes")]
-            hidden += ((ACTION_CHECKBOX_NAME, order_id) for order_id in ids)
-            title = _("Cancel the selected orders (%(count)d)?") % {"count": len(ids)}
-            return self._ask_to_cancel(request, title, hidden=hidden, back=request.get_full_path())
-        if ids:
-            amend_and_report(request, ids, Action.CANCEL)
-        return None
+        chosen = list(orders.filter(id__in=ticked).order_by())
+        if seen := _statuses_seen(request, chosen):
+            cancel_and_report(request, seen)
+            return None
+        hidden = [("action", "cancel_selected")]
+        hidden += ((ACTION_CHECKBOX_NAME, order.id) for order in chosen)
+        title = _("Cancel the selected orders (%(count)d)?") % {"count": len(chosen)}
+        statuses = Counter(order.get_status_display() for order in chosen)
+        subject = " · ".join(f"{status}: {count}" for status, count in statuses.items())
+        back = request.get_full_path()
+        return self._ask_to_cancel(request, title, chosen, hidden, subject=subject, back=back)
 
-    def _ask_to_cancel(self, request: HttpRequest, title: str, **context: Any) -> HttpResponse:
+    def _ask_to_cancel(
+        self,
+        request: HttpRequest,
+        title: str,
+        orders: list[Order],
+        hidden: Iterable[tuple[str, str]] = (),
+        **context: Any,
+    ) -> HttpResponse:
         text = _("Units go back on sale, and any payment is owed back. This cannot be undone.")
-        return self.ask(request, title, text=text, button=_("Yes, cancel"), danger=True, **context)
+        hidden = [*hidden, *((f"status-{order.id}", order.status) for order in orders)]
+        button = _("Yes, cancel")
+        return self.ask(
+            request, title, text=text, hidden=hidden, button=button, danger=True, **context
+        )
 
     def mark_paid(self, request: HttpRequest, order: Order) -> HttpResponse:
         form = PaymentForm(posted(request))
         if form.is_valid():
-            amend_and_report(request, [order.id], Action.CONFIRM, form.cleaned_data["reference"])
+            amend_and_report(request, order.id, Action.CONFIRM, form.cleaned_data["reference"])
             return go_to(order)
         text = _(
             "Do this once you have the money. If the hold has expired and the units are gone, "
@@ -217,7 +234,7 @@ class OrderAdmin(PartOfSaleAdmin):
     def mark_refunded(self, request: HttpRequest, order: Order) -> HttpResponse:
         form = PaymentForm(request.POST)
         if form.is_valid():
-            amend_and_report(request, [order.id], Action.REFUNDED, request.POST["reference"])
+            amend_and_report(request, order.id, Action.REFUNDED, request.POST["reference"])
         return go_to(order)
 
     def erase_buyer(self, request: HttpRequest, order: Order) -> HttpResponse:
@@ -235,7 +252,15 @@ class OrderAdmin(PartOfSaleAdmin):
             request, title, text=WHAT_ERASING_DOES, button=_("Erase"), danger=True, **about
         )
 
-    def _about(self, order: Order) -> dict[str, str]:
+    def _about(self, order: Order) -> dict[str, Any]:
         [order] = self.for_display(Order.objects.filter(pk=order.pk))
-        subject = f"{self.who(order)} · {self.what(order)} · {self.total(order)}"
+        subject = " · ".join(
+            [self.who(order), self.what(order), self.total(order), order.get_status_display()]
+        )
         return {"subject": subject, "back": url_of(order)}
+
+
+def _statuses_seen(request: HttpRequest, orders: list[Order]) -> dict[str, Status]:
+    """What the question showed of each order. Empty if it has yet to be answered."""
+    sent = {order.id: request.POST.get(f"status-{order.id}", "") for order in orders}
+    return {pk: STATUSES[status] for pk, status in sent.items() if status in STATUSES}

@@ -16,7 +16,7 @@ from inventory.models import Sale
 from inventory.templatetags.backoffice import money
 from orders.admin.dashboard import figures
 from orders.erasure import purge_refusals
-from orders.tallies import latest_tally
+from orders.totals import totals_of
 
 REFRESH_SECONDS = 2
 # However large the sale, an open dashboard takes at most a twentieth of one thread's time.
@@ -43,7 +43,7 @@ class LiveSaleAdmin(SaleAdmin):
 
     @admin.display(description=gettext_lazy("revenue"))
     def revenue(self, sale: Sale) -> str:
-        return money(latest_tally(sale).revenue, sale)
+        return money(totals_of(sale).revenue, sale)
 
     def dashboard(self, request: HttpRequest, sale: Sale) -> HttpResponse:
         return self.render(

@@ -11,8 +11,9 @@ from flashsale.web.problems import Problem, not_found
 from inventory.models.sale import MAX_HOLD_SECONDS
 from orders import ids
 from orders.api.placing import order_reply
-from orders.messages import Action, OrderDocument, PendingDocument, encode
+from orders.messages import Action, OrderDocument, PendingDocument, Status, encode
 from orders.worker.amendments import amend, amendment
+from orders.worker.intake import intake
 from orders.worker.results import results
 
 
@@ -21,7 +22,9 @@ class ConfirmRequest(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class CancelRequest(msgspec.Struct, forbid_unknown_fields=True):
-    pass
+    """With `if_status`, it cancels only an order that is still in that status."""
+
+    if_status: Status | None = None
 
 
 class ExtendRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -63,20 +66,22 @@ async def read_order(request: FastRequest, order_id: str) -> Reply:
 
 
 async def amend_order(request: FastRequest, order_id: str, action: Action) -> Reply:
-    caller = await authenticate(request.headers.get(b"authorization"))
-    if action is not Action.CANCEL:
-        require_key(caller)
-    _check_id(caller, order_id)
-    details = msgspec.structs.asdict(parse_json(request.body or b"{}", _decoders[action]))
-    if caller.buyer:
-        # The tag in the id is too short to prove whose order it is.
-        if (order := await results.find(order_id)) is None:
-            pending = PendingDocument(order_id, "pending")
-            raise Problem(409, "not_done", "The order is not decided yet.", order=pending)
-        _check_owner(caller, order)
-
-    given = {name: value for name, value in details.items() if value is not None}
-    command = amendment(order_id, action, by=str(caller), by_buyer=bool(caller.buyer), **given)
+    with intake.receiving() as received_at:
+        caller = await authenticate(request.headers.get(b"authorization"))
+        if action is not Action.CANCEL:
+            require_key(caller)
+        _check_id(caller, order_id)
+        details = msgspec.structs.asdict(parse_json(request.body or b"{}", _decoders[action]))
+        if caller.buyer:
+            await _check_is_theirs(caller, order_id)
+    command = amendment(
+        order_id,
+        action,
+        by=str(caller),
+        by_buyer=bool(caller.buyer),
+        received_at=received_at,
+        **{name: value for name, value in details.items() if value is not None},
+    )
     done = await amend(command)
     if done is None:
         return order_reply(202, PendingDocument(order_id, "pending"))
@@ -86,6 +91,15 @@ async def amend_order(request: FastRequest, order_id: str, action: Action) -> Re
     if not done:
         raise Problem(409, "not_done", _NOT_DONE[action], order=order)
     return order_reply(200, order)
+
+
+async def _check_is_theirs(caller: Caller, order_id: str) -> None:
+    # The tag in the id is too short to prove whose order it is.
+    order = await results.find(order_id)
+    if order is None:
+        pending = PendingDocument(order_id, "pending")
+        raise Problem(409, "not_done", "The order is not decided yet.", order=pending)
+    _check_owner(caller, order)
 
 
 def _check_id(caller: Caller, order_id: str) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Awaitable
 from datetime import datetime
+from decimal import Decimal
 from typing import Annotated
 
 import msgspec
@@ -13,6 +14,7 @@ from flashsale.db import clock
 from flashsale.web.fast import PRIVATE_JSON, FastRequest, Reply, parse_json
 from flashsale.web.problems import Problem, not_found
 from inventory.catalogue import Item, Listing, catalogue
+from inventory.money import DECIMAL_PLACES, MAX_DIGITS
 from orders import ids
 from orders.messages import OrderDocument, PendingDocument, PlaceOrder, Quantity, encode
 from orders.worker.intake import intake
@@ -27,6 +29,14 @@ class OrderRequest(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     quantity: Quantity = 1
     waitlist: bool = False
     buyer: PlainText | None = None
+    max_price: Annotated[
+        Decimal | None,
+        msgspec.Meta(description="The unit price that the buyer saw. A higher one is refused."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.max_price is not None and not _is_a_price(self.max_price):
+            raise ValueError("`max_price` is from 0 to 999,999,999,999, with at most 3 decimals")
 
 
 class Attempt(msgspec.Struct, gc=False):
@@ -35,6 +45,7 @@ class Attempt(msgspec.Struct, gc=False):
     buyer: str
     wanted: OrderRequest
     received_at: datetime
+    wait_seconds: int
 
 
 _decoder = msgspec.json.Decoder(OrderRequest)
@@ -42,63 +53,75 @@ _decoder = msgspec.json.Decoder(OrderRequest)
 
 def place_order(request: FastRequest, slug: str) -> Awaitable[Reply]:
     """No coroutine: most orders await nothing but their receipt, and are cheaper with no task."""
-    received_at = clock.now()
-    if caller := recognise(request.headers.get(b"authorization")):
-        return _place(request, slug, caller, received_at)
-    return _authenticate_and_place(request, slug, received_at)
+    caller = recognise(request.headers.get(b"authorization"))
+    if caller and catalogue.is_fresh():
+        attempt = _read_attempt(request, slug, caller, clock.now())
+        try:
+            return _submit(attempt)
+        except Problem as problem:
+            if problem.status == 503:
+                raise
+    return _place_after_recheck(request, slug, caller)
 
 
 def order_reply(status: int, order: OrderDocument | PendingDocument) -> Reply:
     return Reply(status, encode(order), _ORDER_HEADERS % order.id.encode())
 
 
-async def _authenticate_and_place(request: FastRequest, slug: str, received_at: datetime) -> Reply:
-    caller = await authenticate(request.headers.get(b"authorization"))
-    return await _place(request, slug, caller, received_at)
-
-
-def _place(
-    request: FastRequest, slug: str, caller: Caller, received_at: datetime
-) -> Awaitable[Reply]:
-    wanted = parse_json(request.body, _decoder)
-    buyer = _buyer(caller, wanted, slug)
-    order_id = ids.order_id(slug, buyer, _idempotency_key(request))
-    attempt, seconds = Attempt(order_id, slug, buyer, wanted, received_at), request.wait_seconds()
-    if not seconds and catalogue.is_fresh():
-        try:
-            return _submit(attempt)
-        except Problem as problem:
-            if problem.status == 503:
-                raise
-    return _place_patiently(attempt, seconds)
-
-
-async def _place_patiently(attempt: Attempt, seconds: int) -> Reply:
-    """Believes a miss only after asking the database, and waits that long for the result."""
-    order = None
-    try:
-        listing = catalogue.listings.get(attempt.slug)
+async def _place_after_recheck(request: FastRequest, slug: str, caller: Caller | None) -> Reply:
+    """A miss in this worker's copies is believed only after asking the database."""
+    with intake.receiving() as received_at:
+        caller = caller or await authenticate(request.headers.get(b"authorization"))
+        attempt = _read_attempt(request, slug, caller, received_at)
+        listing = catalogue.listings.get(slug)
         if listing is None or attempt.wanted.sku not in listing.items or not catalogue.is_fresh():
             await catalogue.recheck()
-        await _submit(attempt)
+    try:
+        answer = _submit(attempt)
     except Problem as problem:
         # A retry finds its order even if the sale has since been hidden or changed.
         if problem.status == 503 or not (order := await results.find(attempt.id)):
             raise
-    if seconds and (order := order or await results.wait(attempt.id, seconds)):
-        _check_same_body(order, attempt.wanted)
-        return order_reply(200, order)
-    return _accepted(attempt)
+        return _decided(attempt, order) if attempt.wait_seconds else _accepted(attempt)
+    return await answer
+
+
+def _read_attempt(
+    request: FastRequest, slug: str, caller: Caller, received_at: datetime
+) -> Attempt:
+    wanted = parse_json(request.body, _decoder)
+    buyer = _buyer(caller, wanted, slug)
+    order_id = ids.order_id(slug, buyer, _idempotency_key(request))
+    return Attempt(order_id, slug, buyer, wanted, received_at, request.wait_seconds())
 
 
 def _submit(attempt: Attempt) -> Awaitable[Reply]:
-    wanted, buyer = attempt.wanted, attempt.buyer
-    item = _item_on_offer(catalogue.listings.get(attempt.slug), wanted.sku, buyer)
+    wanted = attempt.wanted
+    item = _item_on_offer(catalogue.listings.get(attempt.slug), wanted.sku, attempt.buyer)
     # No shortcut for "sold out": it would tell a retrying winner that they lost.
-    place = PlaceOrder(
-        attempt.id, item.id, buyer, wanted.quantity, wanted.waitlist, attempt.received_at
+    command = PlaceOrder(
+        attempt.id,
+        item.id,
+        attempt.buyer,
+        wanted.quantity,
+        wanted.waitlist,
+        attempt.received_at,
+        wanted.max_price,
     )
-    return intake.submit(place, _accepted(attempt))
+    if attempt.wait_seconds:
+        return _await_decision(attempt, intake.submit(command, None))
+    return intake.submit(command, _accepted(attempt))
+
+
+async def _await_decision(attempt: Attempt, queued: Awaitable[None]) -> Reply:
+    await queued
+    order = await results.wait(attempt.id, attempt.wait_seconds)
+    return _decided(attempt, order) if order else _accepted(attempt)
+
+
+def _decided(attempt: Attempt, order: OrderDocument) -> Reply:
+    _check_same_body(order, attempt.wanted)
+    return order_reply(200, order)
 
 
 def _accepted(attempt: Attempt) -> Reply:
@@ -145,3 +168,8 @@ def _check_same_body(order: OrderDocument, wanted: OrderRequest) -> None:
             "This Idempotency-Key was first used with another body, which stands.",
             order=order,
         )
+
+
+def _is_a_price(amount: Decimal) -> bool:
+    is_in_range = amount.is_finite() and 0 <= amount < 10 ** (MAX_DIGITS - DECIMAL_PLACES)
+    return is_in_range and amount.as_tuple().exponent in range(-DECIMAL_PLACES, MAX_DIGITS)

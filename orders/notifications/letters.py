@@ -21,6 +21,7 @@ STILL_TRUE = {
     Mail.Kind.REFUNDED: {Status.REFUNDED},
     Mail.Kind.EXPIRED: {Status.EXPIRED},
     Mail.Kind.NOT_DRAWN: {Status.REFUSED, Status.WAITING},
+    Mail.Kind.CALLED_OFF: {Status.REFUSED},
 }
 
 

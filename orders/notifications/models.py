@@ -2,18 +2,14 @@
 
 import secrets
 from base64 import b64encode
-from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import models, transaction
+from django.db import models
 from django.db.models import Q
-from django.db.models.signals import post_delete, post_save
-from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
 from flashsale.db import clock
 from flashsale.db.retrying import MAX_PROBLEM_LENGTH, Retried
-from inventory.models import Sale
 from orders.fields import HexIdField
 from orders.messages import Status
 from orders.notifications.addresses import validate_endpoint_url
@@ -34,8 +30,6 @@ def new_secret() -> str:
 
 
 class Endpoint(models.Model):
-    """Change one with `save()`, never `update()`: saving is what tells the sequencer."""
-
     # Not a URLField, whose own validator would repeat the complaints of ours.
     url = models.CharField(_("address"), max_length=500, validators=[validate_endpoint_url])
     events = models.JSONField(_("events"), default=default_events)
@@ -51,20 +45,9 @@ class Endpoint(models.Model):
     def __str__(self) -> str:
         return self.url
 
-    @transaction.atomic
-    def save(self, **kwargs: Any) -> None:
-        super().save(**kwargs)
-
     def clean(self) -> None:
         if self._state.adding and Endpoint.objects.count() >= MAX_ENDPOINTS:
             raise ValidationError(_("There can be at most %d endpoints.") % MAX_ENDPOINTS)
-
-
-@receiver([post_save, post_delete], sender=Endpoint)
-def _tell_the_sequencer(**kwargs: Any) -> None:
-    # It watches the sum of the sales' revisions anyway, so any sale will do.
-    if sale_id := Sale.objects.order_by("pk").values_list("pk", flat=True).first():
-        Sale.objects.raise_revision(sale_id)
 
 
 class DeliveryQuerySet(models.QuerySet["Delivery"]):
@@ -126,6 +109,7 @@ class Mail(Retried):
         REFUNDED = 4
         EXPIRED = 5
         NOT_DRAWN = 6
+        CALLED_OFF = 7
 
     order_id = HexIdField()
     kind = models.PositiveSmallIntegerField(choices=Kind)

@@ -1,28 +1,26 @@
 """Writes messages in the transaction of the batch that causes them, so that a crash loses none."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import DataError, IntegrityError, connection
 from django.db.models import Value
 from django.dispatch import receiver
 
 from flashsale.accounts.buyers import BuyerKind
 from flashsale.db import clock
 from flashsale.db.bulk import insert_rows
-from flashsale.web.database import CONNECTION_ERRORS
-from inventory.models import Sale
-from orders.messages import OrderDocument, Status, encode
+from orders.messages import OrderDocument, Reason, Status, encode
 from orders.models import Order
 from orders.notifications.models import EVENTS, Delivery, Endpoint, Mail
-from orders.signals import erasing_buyer, orders_changed, sales_changed
+from orders.signals import erasing_buyer
 
-logger = logging.getLogger(__name__)
+# An order as it now stands, and its status before; None if it is new.
+Update = tuple[OrderDocument, Status | None]
 
 _DELIVERY_FIELDS = (
     "endpoint_id", "order_id", "version", "event", "body",
@@ -30,67 +28,56 @@ _DELIVERY_FIELDS = (
 )  # fmt: skip
 
 
-@dataclass
-class Audience:
-    """Who is to hear of what. It is read between batches, so that a batch need not ask."""
-
-    endpoints: dict[Status, list[int]] = field(default_factory=dict)
-    rehearsals: frozenset[str] = frozenset()
+class MessagesNotStored(Exception):
+    """No fault of the orders, which must wait for it to be mended and not be parked."""
 
 
-_audience = Audience()
-
-
-@receiver(sales_changed)
-def _read_audience(**kwargs: Any) -> None:
-    active = Endpoint.objects.filter(active=True).values_list("pk", "events")
-    _audience.endpoints = {
-        status: listeners
-        for status, event in EVENTS.items()
-        if (listeners := [pk for pk, events in active if event in events])
-    }
-    rehearsals = Sale.objects.filter(rehearsal=True)
-    _audience.rehearsals = frozenset(rehearsals.values_list("slug", flat=True))
-
-
-@receiver(orders_changed)
-def _write_messages(
-    orders: list[OrderDocument], earlier: list[Status | None], **kwargs: Any
-) -> None:
+def store_messages(updates: Sequence[Update]) -> None:
+    if not updates:
+        return
     now = clock.now()
     try:
-        deliveries = list(_deliveries(orders, now)) if _audience.endpoints else []
-        mails = _mails(orders, earlier) if settings.MAIL_IS_SET_UP else {}
-        if deliveries or mails:
-            with transaction.atomic():
-                insert_rows(Delivery, _DELIVERY_FIELDS, deliveries)
-                for kind, order_ids in mails.items():
-                    _store_mails(kind, order_ids, now)
-    except CONNECTION_ERRORS:
-        raise  # the batch is lost with the connection, and both are made again
-    except Exception:
-        logger.exception("No messages for changes %d to %d", orders[0].change, orders[-1].change)
+        if endpoints := _endpoints_by_status():
+            insert_rows(Delivery, _DELIVERY_FIELDS, list(_deliveries(updates, endpoints, now)))
+        if settings.MAIL_IS_SET_UP:
+            for kind, order_ids in _mails(updates).items():
+                _store_mails(kind, order_ids, now)
+    except (DataError, IntegrityError) as error:
+        raise MessagesNotStored(error) from error
 
 
-def _deliveries(orders: list[OrderDocument], now: datetime) -> Iterator[tuple[object, ...]]:
-    endpoints, rehearsals = _audience.endpoints, _audience.rehearsals
+def _endpoints_by_status() -> dict[Status, list[int]]:
+    # In SQL, since the ORM would take longer over it than the database does, for every batch.
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT id, events FROM {Endpoint._meta.db_table} WHERE active")
+        wanted = {pk: msgspec.json.decode(events) for pk, events in cursor.fetchall()}
+    return {
+        status: listeners
+        for status, event in EVENTS.items()
+        if (listeners := [pk for pk, events in wanted.items() if event in events])
+    }
+
+
+def _deliveries(
+    updates: Sequence[Update], endpoints: dict[Status, list[int]], now: datetime
+) -> Iterator[tuple[object, ...]]:
     unsent = now, now, 0, Delivery.Status.PENDING.value, ""
-    for order in orders:
-        if order.status in endpoints and order.sale not in rehearsals:
+    for order, _ in updates:
+        if order.status in endpoints:
             event = EVENTS[order.status]
             body = encode({"type": event, "timestamp": now, "data": order}).decode()
             for endpoint_id in endpoints[order.status]:
                 yield endpoint_id, order.id, order.version, event, body, *unsent
 
 
-def _mails(orders: list[OrderDocument], earlier: list[Status | None]) -> dict[Mail.Kind, list[str]]:
+def _mails(updates: Sequence[Update]) -> dict[Mail.Kind, list[str]]:
     """The ids of the orders that get each kind."""
     mails, refused = defaultdict(list), Status.REFUSED
-    for order, before in zip(orders, earlier, strict=True):
+    for order, before in updates:
         if before is None and order.status is refused:
             continue  # nearly all of a rush
         kind = _mail_kind(order, before)
-        if kind and _may_have_address(order) and order.sale not in _audience.rehearsals:
+        if kind and _may_have_address(order):
             mails[kind].append(order.id)
     return mails
 
@@ -114,6 +101,8 @@ def _mail_kind(order: OrderDocument, before: Status | None) -> Mail.Kind | None:
             return Mail.Kind.PAID
         case Status.HELD | Status.CONFIRMED:
             return Mail.Kind.PROMOTED if before is Status.WAITING else Mail.Kind.WON
+        case Status.REFUSED if order.reason is Reason.WITHDRAWN:
+            return Mail.Kind.CALLED_OFF if before in (Status.ENTERED, Status.WAITING) else None
         case Status.REFUSED | Status.WAITING if before is Status.ENTERED:
             return Mail.Kind.NOT_DRAWN
         case Status.EXPIRED:

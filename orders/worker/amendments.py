@@ -3,11 +3,12 @@
 import asyncio
 import secrets
 import time
+from datetime import datetime
 
 from flashsale.db import clock
 from flashsale.web.database import in_database
 from flashsale.web.problems import Problem, unavailable
-from orders.messages import Action, Amend, Results, encode, encode_frame
+from orders.messages import Action, Amend, Results, Status, encode, encode_frame
 from orders.models import Amendment
 from orders.transport import Unavailable, get_transport
 from orders.worker.feed import feed
@@ -27,16 +28,19 @@ def amendment(
     by_buyer: bool = False,
     payment_reference: str = "",
     seconds: int | None = None,
+    if_status: Status | None = None,
+    received_at: datetime | None = None,
 ) -> Amend:
     return Amend(
         id=secrets.token_hex(16),
         order_id=order_id,
         action=action,
-        received_at=clock.now(),
+        received_at=received_at or clock.now(),
         by=by[:200],
         by_buyer=by_buyer,
         payment_reference=payment_reference,
         seconds=seconds,
+        if_status=if_status,
     )
 
 

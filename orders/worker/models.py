@@ -13,7 +13,8 @@ class WorkerTotals(NamedTuple):
     workers: int
     backlog: int
     open_sockets: int
-    clock_skew_seconds: float  # the largest, either way
+    stalled_seconds: float  # the longest
+    clock_skew_seconds: float  # the largest
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
@@ -29,9 +30,10 @@ class WorkerQuerySet(models.QuerySet["Worker"]):
             count=models.Count("pk"),
             queued=models.Sum("backlog", default=0),
             sockets=models.Sum("open_sockets", default=0),
+            stalled=models.Max("stalled_seconds", default=0.0),
             skew=models.Max("clock_skew_seconds", default=0.0),
         )
-        return WorkerTotals(sums["count"], sums["queued"], sums["sockets"], sums["skew"])
+        return WorkerTotals(*sums.values())
 
 
 class Worker(models.Model):
@@ -40,6 +42,7 @@ class Worker(models.Model):
     name = models.CharField(max_length=32, primary_key=True)
     backlog = models.PositiveIntegerField()
     open_sockets = models.PositiveIntegerField()
+    stalled_seconds = models.FloatField(db_default=0)  # for which its backlog has not moved
     clock_skew_seconds = models.FloatField(db_default=0)  # from the database's, either way
     reported_at = models.DateTimeField()
 

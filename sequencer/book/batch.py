@@ -20,6 +20,8 @@ TURN_ORDERS = 4000
 class Batch:
     book: Book
     now: datetime
+    # After a failure: new orders are only stored, and promotions wait. Chores do both later.
+    defers: bool = False
 
     # Loaded beforehand, for the commands in hand.
     seen_ids: set[str] = field(default_factory=set)  # of stored orders and amendments
@@ -35,7 +37,11 @@ class Batch:
 
     turn_left: int = TURN_ORDERS
 
+    def sale_ids(self) -> set[int]:
+        return {order.variant.sale.id for order in self.changed.values()}
+
     def move(self, order: Order, status: Status, reason: Reason | None = None) -> None:
+        self.changed[order.id] = order
         if order.status is not PENDING:
             self._count(order, order.status, -order.quantity)
         if status is not REFUSED:
@@ -43,7 +49,6 @@ class Batch:
         order.status = status
         order.reason = reason
         order.version += 1
-        self.changed[order.id] = order
 
     def touch(self, order: Order) -> None:
         """Records a change that leaves the status as it is."""
@@ -81,24 +86,31 @@ class Batch:
             else:
                 variant.sold += units
             self.changed_stock[variant.id] = variant
-            if variant.id in sale.lines:
+            if variant.id in sale.waiting_lists:
                 sale.unserved[variant.id] = variant
         elif status is WAITING:
-            (join_line if units > 0 else leave_line)(order)
+            if units > 0:
+                join_waiting_list(order)
+            else:
+                leave_waiting_list(order)
         elif status is ENTERED:
-            entry = order.buyer, variant.product_id
-            (self.entries.add if units > 0 else self.entries.discard)(entry)
+            if units > 0:
+                self.entries.add((order.buyer, variant.product_id))
+            else:
+                self.entries.discard((order.buyer, variant.product_id))
 
 
-def join_line(order: Order) -> None:
+def join_waiting_list(order: Order) -> None:
     variant = order.variant
-    if variant.id not in variant.sale.lines:
-        variant.sale.lines[variant.id] = WaitingList(variant)
-    variant.sale.lines[variant.id].append(order)
+    lists = variant.sale.waiting_lists
+    if variant.id not in lists:
+        lists[variant.id] = WaitingList(variant)
+    lists[variant.id].append(order)
 
 
-def leave_line(order: Order) -> None:
-    lines = order.variant.sale.lines
-    lines[order.variant.id].remove(order)
-    if not lines[order.variant.id].length:
-        del lines[order.variant.id]
+def leave_waiting_list(order: Order) -> None:
+    variant = order.variant
+    lists = variant.sale.waiting_lists
+    lists[variant.id].remove(order)
+    if not lists[variant.id].length:
+        del lists[variant.id]

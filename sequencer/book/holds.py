@@ -14,8 +14,10 @@ def win(batch: Batch, order: Order, hold: timedelta | None) -> None:
     if hold is None:
         batch.move(order, CONFIRMED)
     else:
+        sale = order.variant.sale
         order.expires_at = batch.now + hold
-        order.extendable_until = order.expires_at + order.variant.sale.terms.max_extension
+        order.extendable_until = order.expires_at + sale.terms.max_extension
+        sale.next_expiry = min(sale.next_expiry, order.expires_at)
         batch.move(order, HELD)
 
 
@@ -35,8 +37,9 @@ def amend(batch: Batch, command: Amend) -> None:
 
 
 def _confirm(batch: Batch, order: Order, command: Amend) -> bool:
-    payments = order.payments = order.payments or {}
-    reference = command.payment_reference
+    if order.payments is None:
+        order.payments = {}
+    payments, reference = order.payments, command.payment_reference
     if reference in payments:
         return payments[reference] is KEPT
 
@@ -49,9 +52,8 @@ def _confirm(batch: Batch, order: Order, command: Amend) -> bool:
     else:
         payments[reference] = OWED
         if order.status is PENDING:
-            # Its turn is kept by its change number, which recording the payment would move.
+            # It ends here: its turn is its change number, which recording the payment moves.
             order.price = order.variant.price
-            order.version += 1  # readers look for payments only past version 1
         if order.status in (PENDING, Status.EXPIRED, *CALLED_OFF):
             batch.move(order, Status.REFUND_DUE)
         else:
@@ -65,13 +67,15 @@ def _can_reinstate(batch: Batch, order: Order) -> bool:
     return (
         order.quantity <= variant.available
         and not (variant.withdrawn or sale.terms.archived)
-        and not (variant.id in sale.lines or sale.has_pending or sale.has_entries)
+        and not (variant.id in sale.waiting_lists or sale.has_pending or sale.has_entries)
         and not sale.restocking
         and not batch.is_over_limit(order)
     )
 
 
 def _cancel(batch: Batch, order: Order, command: Amend) -> bool:
+    if command.if_status not in (None, order.status):
+        return False
     payments = order.payments or {}
     paid_with = [reference for reference, status in payments.items() if status is KEPT]
     if order.status not in (HELD, CONFIRMED, WAITING, ENTERED):

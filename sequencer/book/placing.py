@@ -11,80 +11,67 @@ from sequencer.book.state import Order, Terms
 SOLD_OUT = Reason.SOLD_OUT
 
 
-def place(batch: Batch, command: PlaceOrder) -> None:
+def decide_new(batch: Batch, command: PlaceOrder) -> None:
     if command.id in batch.seen_ids or command.id in batch.changed:
         return
     variant = batch.book.variants[command.variant_id]
     sale = variant.sale
     terms = sale.terms
     order = Order(
-        command.id, variant, command.buyer, command.quantity, command.waitlist, command.received_at
+        command.id,
+        variant,
+        command.buyer,
+        command.quantity,
+        command.waitlist,
+        command.received_at,
+        command.max_price,
     )
     # A worker whose clock runs fast must not open the sale early.
     received_at = command.received_at if command.received_at < batch.now else batch.now
 
     if variant.withdrawn or terms.archived or not terms.published:
-        refuse(batch, order, Reason.WITHDRAWN)
+        _refuse(batch, order, Reason.WITHDRAWN)
     elif received_at >= terms.closes_at:
-        refuse(batch, order, Reason.CLOSED)
+        _refuse(batch, order, Reason.CLOSED)
     elif received_at < terms.opens_at and (not terms.draw or order.buyer.startswith("guest:")):
-        refuse(batch, order, Reason.NOT_OPEN)
+        _refuse(batch, order, Reason.NOT_OPEN)
     elif terms.pauses and terms.paused_at(received_at):
-        refuse(batch, order, Reason.PAUSED)
+        _refuse(batch, order, Reason.PAUSED)
     elif received_at < terms.opens_at and not sale.drawn:
         _enter(batch, order)
     else:
         if sale.unserved and not sale.has_pending:
             waiting.serve(batch, sale)
-        if sale.is_busy():
+        if batch.defers or sale.is_busy():
             # Stored to keep its turn, so that the queue can move on to other sales.
             sale.has_pending = True
             batch.changed[order.id] = order
         else:
-            allot(batch, order)
+            _allot(batch, order)
 
 
 def decide_in_turn(batch: Batch, order: Order) -> None:
     """Decides a draw's entry, or an order that had to wait for its sale."""
     variant = order.variant
     if variant.withdrawn or variant.sale.terms.hidden:
-        refuse(batch, order, Reason.WITHDRAWN)
+        _refuse(batch, order, Reason.WITHDRAWN)
     elif has_lost_the_draw(order):
-        refuse(batch, order, SOLD_OUT)
+        lost, wish = variant.sale.lost_in_draw, (variant.id, order.waitlist)
+        lost[wish] = min(order.quantity, lost.get(wish, order.quantity))
+        _refuse(batch, order, SOLD_OUT)
     else:
-        allot(batch, order)
+        _allot(batch, order)
 
 
 def has_lost_the_draw(order: Order) -> bool:
     """True of most entries. It comes before the limits, to spare looking their buyers up."""
-    return (
-        order.status is ENTERED
-        and order.quantity > order.variant.available
-        and not (order.waitlist and waiting.has_room(order.variant))
-    )
-
-
-def allot(batch: Batch, order: Order) -> None:
+    if order.status is not ENTERED:
+        return False
+    if _luckier_entry_has_lost(order):
+        return True
     variant = order.variant
-    sale = variant.sale
-    if batch.is_over_limit(order):
-        refuse(batch, order, Reason.OVER_LIMIT)
-    elif order.quantity <= variant.available:
-        _number(order)
-        win(batch, order, sale.terms.hold)
-    elif order.waitlist and waiting.has_room(variant):
-        _number(order)
-        batch.move(order, WAITING)
-        order.place = sale.lines[variant.id].length
-        if sale.terms.closes_at <= batch.book.clock:
-            sale.unserved[variant.id] = variant
-    else:
-        refuse(batch, order, SOLD_OUT)
-
-
-def refuse(batch: Batch, order: Order, reason: Reason) -> None:
-    _number(order)
-    batch.move(order, REFUSED, reason)
+    can_wait = order.waitlist and waiting.has_room(variant)
+    return order.quantity > variant.available and not can_wait
 
 
 def draw_rank(terms: Terms, buyer: str) -> int:
@@ -93,19 +80,67 @@ def draw_rank(terms: Terms, buyer: str) -> int:
     return int.from_bytes(digest[:8]) >> 4
 
 
+def _luckier_entry_has_lost(entry: Order) -> bool:
+    """One that asked for no more. Units that come halfway through a draw must not pass it by."""
+    variant = entry.variant
+    # To ask for a unit or else a place on the list is to ask for less than a unit alone.
+    for would_wait in (True, entry.waitlist):
+        least = variant.sale.lost_in_draw.get((variant.id, would_wait))
+        if least is not None and least <= entry.quantity:
+            return True
+    return False
+
+
 def _enter(batch: Batch, order: Order) -> None:
     variant = order.variant
-    if (order.buyer, variant.product_id) in batch.entries or batch.is_over_limit(order):
-        refuse(batch, order, Reason.OVER_LIMIT)
-        return
-    order.price = variant.price
-    order.draw_rank = draw_rank(variant.sale.terms, order.buyer)
-    variant.sale.has_entries = True
-    batch.move(order, ENTERED)
+    if _costs_more_than_accepted(order):
+        _refuse(batch, order, Reason.PRICE_CHANGED)
+    elif (order.buyer, variant.product_id) in batch.entries or batch.is_over_limit(order):
+        _refuse(batch, order, Reason.OVER_LIMIT)
+    else:
+        order.price = variant.price
+        order.draw_rank = draw_rank(variant.sale.terms, order.buyer)
+        variant.sale.has_entries = True
+        batch.move(order, ENTERED)
 
 
-def _number(order: Order) -> None:
+def _allot(batch: Batch, order: Order) -> None:
     variant = order.variant
     sale = variant.sale
-    order.position = sale.decisions = sale.decisions + 1
-    order.price = variant.price
+    if order.max_price is not None and _costs_more_than_accepted(order):
+        _refuse(batch, order, Reason.PRICE_CHANGED)
+    elif batch.is_over_limit(order):
+        _refuse(batch, order, Reason.OVER_LIMIT)
+    elif order.quantity <= variant.available:
+        _fix_position_and_price(order)
+        win(batch, order, sale.terms.hold)
+    elif order.waitlist and waiting.has_room(variant):
+        _fix_position_and_price(order)
+        batch.move(order, WAITING)
+        order.place = sale.waiting_lists[variant.id].length
+        if sale.terms.closes_at <= batch.book.clock:
+            sale.unserved[variant.id] = variant
+    else:
+        _refuse(batch, order, SOLD_OUT)
+
+
+def _costs_more_than_accepted(order: Order) -> bool:
+    """Never true of an entry, which keeps the price at which it was entered."""
+    price = order.variant.price
+    if order.max_price is None or price is None or order.status is ENTERED:
+        return False
+    return price > order.max_price
+
+
+def _refuse(batch: Batch, order: Order, reason: Reason) -> None:
+    _fix_position_and_price(order)
+    batch.move(order, REFUSED, reason)
+
+
+def _fix_position_and_price(order: Order) -> None:
+    """The price is today's, unless the order was entered in a draw at a lower one."""
+    sale, price = order.variant.sale, order.variant.price
+    sale.last_position += 1
+    order.position = sale.last_position
+    if order.price is None or (price is not None and price < order.price):
+        order.price = price

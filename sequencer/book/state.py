@@ -4,15 +4,12 @@ import heapq
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import msgspec
 
-from orders.messages import PaymentStatus, Reason, Status
-
-LONG_AGO = datetime.min.replace(tzinfo=UTC)
-NEVER = datetime.max.replace(tzinfo=UTC)
+from orders.messages import LONG_AGO, NEVER, PaymentStatus, Reason, Status
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +31,7 @@ class Terms:
     waitlist_limit: int = 0
     draw: bool = False
     draw_seed: str = ""
+    rehearsal: bool = False
 
     def paused_at(self, moment: datetime) -> bool:
         return any(start <= moment < end for start, end in self.pauses)
@@ -56,13 +54,16 @@ class Sale:
     id: int
     terms: Terms
     revision: int = 0
-    decisions: int = 0  # the last position given out
+    last_position: int = 0
+    next_expiry: datetime = NEVER  # no hold ends before this
     drawn: bool = False  # the draw has begun
     drawn_to: int = 0  # no entry that is left has a lower rank
+    # The least quantity that an entry has asked for in vain: by variant, and whether it would wait.
+    lost_in_draw: dict[tuple[int, bool], int] = field(default_factory=dict)
     has_entries: bool = False
     has_pending: bool = False
     restocking: bool = False  # a large stock change is under way
-    lines: dict[int, "WaitingList"] = field(default_factory=dict)  # by variant; none is empty
+    waiting_lists: dict[int, "WaitingList"] = field(default_factory=dict)  # by variant; none empty
     # Variants whose waiting lists need a look, because stock or terms have changed.
     unserved: dict[int, "Variant"] = field(default_factory=dict)
 
@@ -99,16 +100,20 @@ class Variant(msgspec.Struct, eq=False, gc=False):
 
 
 class Order(msgspec.Struct, eq=False, gc=False):
+    """Its fields up to `payments` are the table's columns, by name."""
+
     id: str
     variant: Variant
     buyer: str
     quantity: int
     waitlist: bool
     received_at: datetime
+    max_price: Decimal | None = None
     status: Status = Status.PENDING
     reason: Reason | None = None
     position: int | None = None
     version: int = 0
+    change: int = 0  # given when it is saved
     price: Decimal | None = None
     expires_at: datetime | None = None
     extendable_until: datetime | None = None
@@ -141,7 +146,7 @@ class WaitingList:
         return self._queues[quantity][order_id]
 
     def those_who_fit(self) -> Iterator[Order]:
-        """In their order, for as long as stock lasts. Take each out of line before the next."""
+        """In their order, while stock lasts. Take each off the list before the next."""
         variant, queues = self.variant, self._queues
         # Whichever is fewer, so that a list of odd quantities cannot slow each release down.
         quantities = range(1, variant.available + 1) if variant.available < len(queues) else queues
@@ -156,7 +161,7 @@ class WaitingList:
                     heapq.heappush(heads, (self._head(units).position, units))
 
     def everyone(self) -> Iterator[Order]:
-        """In no promised order. Take each out of line before the next."""
+        """In no promised order. Take each off the list before the next."""
         for units in list(self._queues):
             while units in self._queues:
                 yield self._head(units)

@@ -1,27 +1,43 @@
-"""Keeping the book's sales and variants as the database has them."""
+"""Keeping the book's sales, variants and waiting lists as the database has them."""
 
-from collections.abc import Iterable
-from datetime import timedelta
+from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
+from operator import attrgetter
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db import IntegrityError
+from django.db.models import Min, QuerySet
 
-from inventory import models
+from inventory import models as inventory
 from inventory.models.sale import sales_stamp
 from inventory.money import exact_price
-from orders.messages import Status
-from orders.models import Order, Tally
+from orders import models
+from orders.documents import REASONS, STATUSES, payments_of
+from orders.messages import NEVER, Reason, Status
+from orders.totals import totals_of
 from sequencer.book import waiting
-from sequencer.book.state import NEVER, Book, Sale, Terms, Variant
+from sequencer.book.batch import WAITING, join_waiting_list
+from sequencer.book.state import Book, Order, Sale, Terms, Variant
 
 MAX_VARIANTS_KEPT = 250_000  # about 80 MB
+
+# In the order of the book's `Order`: a draw reads a million, and keywords would double the time.
+_ORDER_COLUMNS = Order.__struct_fields__[: Order.__struct_fields__.index("payments")]
+_UNFINISHED = [Status.PENDING.value, Status.ENTERED.value, Status.WAITING.value, Status.HELD.value]
+
+
+class UnknownVariant(IntegrityError):
+    def __init__(self, ids: Collection[int]) -> None:
+        named = ", ".join(map(str, sorted(ids)[:10]))
+        super().__init__(f"Variant {named} is missing, or its row of stock is")
 
 
 class Loader:
     """Loads sales as they are published, and variants when an order first names them."""
 
-    def __init__(self, book: Book) -> None:
-        self.book = book
-        self.tallies: dict[int, Tally] = {}
+    def __init__(self) -> None:
+        self.book = Book()
+        self.totals: dict[int, models.SaleTotals] = {}  # by sale
         self._stamp: object = None
 
     def refresh(self) -> bool:
@@ -29,23 +45,38 @@ class Loader:
         stamp = sales_stamp()
         if stamp == self._stamp:
             return False
-        published = models.Sale.objects.exclude(published_at=None)
+        is_first = self._stamp is None
+        published = inventory.Sale.objects.exclude(published_at=None)
         for pk, revision, archived in published.values_list("pk", "revision", "archived"):
             if sale := self.book.sales.get(pk):
                 if sale.revision != revision:
-                    self._reload(sale)
-            elif not archived or (self._stamp is None and _has(pk, Status.PENDING, Status.ENTERED)):
-                self._sale(pk)
+                    self._take_in_changes(sale)
+            elif not archived or (is_first and _has_unfinished_orders(pk)):
+                self._load_sale(pk)
         self._stamp = stamp
         return True
 
-    def need_variants(self, variant_ids: Iterable[int]) -> None:
-        if missing := self.lacks(variant_ids):
-            self._load_variants(models.Variant.objects.filter(id__among=missing))
+    def reload(self, sale_ids: Collection[int]) -> None:
+        """For sales whose changes in memory were rolled back in the database."""
+        variants = self.book.variants.items()
+        self.book.variants = {pk: each for pk, each in variants if each.sale.id not in sale_ids}
+        for sale_id in sale_ids:
+            if self.book.sales.pop(sale_id, None):
+                self._load_sale(sale_id)
 
-    def lacks(self, variant_ids: Iterable[int]) -> set[int]:
+    def load_variants(self, variant_ids: Iterable[int]) -> set[int]:
+        """Brings them into the book, and returns those that the database does not have."""
         # Not by subtracting `keys()`, which would walk every variant in memory.
-        return {pk for pk in variant_ids if pk not in self.book.variants}
+        if absent := {pk for pk in variant_ids if pk not in self.book.variants}:
+            self._read_variants(absent)
+        return {pk for pk in absent if pk not in self.book.variants}
+
+    def load_orders(self, orders: QuerySet[models.Order]) -> list[Order]:
+        """Stored orders as the book's. One that is waiting is the very object on its list."""
+        return [
+            _as_listed(order) if order.status is WAITING else order
+            for order in self._read_orders(orders)
+        ]
 
     def trim(self) -> None:
         """Between batches, lets go of variants if there are too many. They load again as needed."""
@@ -53,41 +84,47 @@ class Loader:
             self.book.variants = {
                 variant_id: self.book.variants[variant_id]
                 for sale in self.book.sales.values()
-                for variant_id in (*sale.lines, *sale.unserved)
+                for variant_id in (*sale.waiting_lists, *sale.unserved)
             }
 
-    def _sale(self, sale_id: int) -> Sale:
-        if sale_id not in self.book.sales:
-            row = models.Sale.objects.get(pk=sale_id)
-            tally = Tally.objects.filter(sale=row).order_by("second").last()
-            self.tallies[sale_id] = tally or Tally(sale=row, decisions=0, outcomes={}, revenue=0)
-            self.book.sales[sale_id] = Sale(
-                id=sale_id,
-                terms=_terms(row),
-                revision=row.revision,
-                decisions=self.tallies[sale_id].decisions,
-                drawn=row.drawn_at is not None,
-                has_entries=_has(sale_id, Status.ENTERED),
-                has_pending=_has(sale_id, Status.PENDING),
-                restocking=row.stock_changes.filter(status="applying").exists(),
-            )
-        return self.book.sales[sale_id]
+    def _load_sale(self, sale_id: int) -> Sale:
+        row = inventory.Sale.objects.get(pk=sale_id)
+        self.totals[sale_id] = totals_of(row)
+        sale = self.book.sales[sale_id] = Sale(
+            id=sale_id,
+            terms=_terms(row),
+            revision=row.revision,
+            last_position=self.totals[sale_id].last_position,
+            next_expiry=first_deadline(stored_holds(sale_id)),
+            drawn=row.drawn_at is not None,
+            has_entries=stored_orders(sale_id, Status.ENTERED).exists(),
+            has_pending=stored_orders(sale_id, Status.PENDING).exists(),
+            restocking=row.stock_changes.filter(status="applying").exists(),
+        )
+        if sale.drawn and sale.has_entries:
+            sale.lost_in_draw = _lost_in_draw(sale_id)
+        still_waiting = self._read_orders(stored_orders(sale_id, Status.WAITING))
+        for order in sorted(still_waiting, key=attrgetter("position")):
+            join_waiting_list(order)
+        waiting.look_again(sale)
+        return sale
 
-    def _reload(self, sale: Sale) -> None:
-        row = models.Sale.objects.get(pk=sale.id)
+    def _take_in_changes(self, sale: Sale) -> None:
+        row = inventory.Sale.objects.get(pk=sale.id)
         changed = row.variants.filter(revision__gt=sale.revision).values_list("pk", flat=True)
         sale.terms, sale.revision = _terms(row), row.revision
         if in_memory := self.book.variants.keys() & changed:
-            self._load_variants(models.Variant.objects.filter(id__among=in_memory))
+            self._read_variants(in_memory)
         waiting.look_again(sale)
 
-    def _load_variants(self, variants: QuerySet[models.Variant]) -> None:
-        rows = variants.values_list(
+    def _read_variants(self, variant_ids: Collection[int]) -> None:
+        stocked = inventory.Variant.objects.filter(id__among=variant_ids, stock__isnull=False)
+        rows = stocked.values_list(
             "pk", "sale_id", "sku", "product_id", "price", "archived",
             "stock__available", "stock__held", "stock__sold", "stock__version",
         )  # fmt: skip
         for pk, sale_id, sku, product_id, price, archived, *counts in rows:
-            sale = self._sale(sale_id)
+            sale = self.book.sales.get(sale_id) or self._load_sale(sale_id)
             price = exact_price(price, sale.terms.currency)
             loaded = Variant(pk, sale, sku, product_id, price, archived or price is None, *counts)
             # Waiting orders point at the one in memory, so that one is changed in place.
@@ -96,13 +133,49 @@ class Loader:
                 for name in Variant.__struct_fields__:
                     setattr(known, name, getattr(loaded, name))
 
+    def _read_orders(self, orders: QuerySet[models.Order]) -> list[Order]:
+        rows: list[Any] = list(orders.values_list(*_ORDER_COLUMNS))
+        if missing := self.load_variants({row[1] for row in rows}):
+            raise UnknownVariant(missing)
+        variants = self.book.variants
+        loaded = [Order(pk, variants[variant_id], *rest) for pk, variant_id, *rest in rows]
+        payments = payments_of([order.id for order in loaded])
+        for order in loaded:
+            order.stored_status = order.status = STATUSES[order.status]
+            order.reason = REASONS.get(order.reason)
+            order.payments = payments.get(order.id)
+        return loaded
 
-def _has(sale_id: int, *statuses: Status) -> bool:
-    orders = Order.objects.filter(sale_id=sale_id)
-    return any(orders.filter(status=status.value).exists() for status in statuses)
+
+def stored_orders(sale_id: int, status: Status) -> QuerySet[models.Order]:
+    return models.Order.objects.with_variant().filter(sale_id=sale_id, status=status.value)
 
 
-def _terms(sale: models.Sale) -> Terms:
+def stored_holds(sale_id: int) -> QuerySet[models.Order]:
+    return stored_orders(sale_id, Status.HELD).order_by("expires_at")
+
+
+def first_deadline(holds: QuerySet[models.Order]) -> datetime:
+    return holds.values_list("expires_at", flat=True).first() or NEVER
+
+
+def _has_unfinished_orders(sale_id: int) -> bool:
+    return models.Order.objects.filter(sale_id=sale_id, status__in=_UNFINISHED).exists()
+
+
+def _as_listed(order: Order) -> Order:
+    variant = order.variant
+    return variant.sale.waiting_lists[variant.id].get(order.id, order.quantity)
+
+
+def _lost_in_draw(sale_id: int) -> dict[tuple[int, bool], int]:
+    refused = stored_orders(sale_id, Status.REFUSED)
+    losers = refused.filter(reason=Reason.SOLD_OUT.value, draw_rank__isnull=False)
+    rows = losers.values_list("variant_id", "waitlist").annotate(Min("quantity"))
+    return {(variant_id, would_wait): least for variant_id, would_wait, least in rows}
+
+
+def _terms(sale: inventory.Sale) -> Terms:
     pauses = sale.pauses.values_list("started_at", "ended_at")
     return Terms(
         slug=sale.slug,
@@ -120,4 +193,5 @@ def _terms(sale: models.Sale) -> Terms:
         waitlist_limit=sale.waitlist_limit,
         draw=sale.draw,
         draw_seed=sale.draw_seed,
+        rehearsal=sale.rehearsal,
     )

@@ -22,62 +22,67 @@ _LEDGER = ("change_id", "variant_id", "units", "total_after")
 
 @dataclass
 class Restock:
-    change: StockChange
+    stock_change: StockChange
     lines_checked: int = 0
     errors: list[dict[str, str]] = field(default_factory=list)
 
     @property
     def is_finished(self) -> bool:
-        return self.change.finished_at is not None
+        return self.stock_change.finished_at is not None
 
     @property
     def is_under_way(self) -> bool:
-        return bool(self.lines_checked or self.change.lines_applied) and not self.is_finished
+        return bool(self.lines_checked or self.stock_change.lines_applied) and not self.is_finished
 
     def take_turn(self) -> None:
-        change = self.change
-        if change.status == StockChange.Status.QUEUED:
+        stock_change = self.stock_change
+        if stock_change.status == StockChange.Status.QUEUED:
             self._check(self._chunk(self.lines_checked))
-            if self.lines_checked < change.line_count:
+            if self.lines_checked < stock_change.line_count:
                 return
             if self.errors:
                 self.refuse(self.errors)
                 return
-            change.status = StockChange.Status.APPLYING
-        lines = self._chunk(change.lines_applied)
-        _apply(change, lines)
-        before, change.lines_applied = change.lines_applied, change.lines_applied + len(lines)
-        if (
-            change.lines_applied.bit_length() > max(before, FEW_LINES).bit_length()
-        ):  # it has doubled
+            stock_change.status = StockChange.Status.APPLYING
+        lines = self._chunk(stock_change.lines_applied)
+        _apply(stock_change, lines)
+        before = max(stock_change.lines_applied, FEW_LINES)
+        stock_change.lines_applied += len(lines)
+        has_doubled = stock_change.lines_applied.bit_length() > before.bit_length()
+        if has_doubled:
             _refresh_statistics()
-        if change.lines_applied == change.line_count:
-            change.status, change.finished_at = StockChange.Status.APPLIED, clock.now()
-        change.save(update_fields=["status", "lines_applied", "finished_at"])
+        if stock_change.lines_applied == stock_change.line_count:
+            stock_change.status = StockChange.Status.APPLIED
+            stock_change.finished_at = clock.now()
+        stock_change.save(update_fields=["status", "lines_applied", "finished_at"])
 
     def refuse(self, errors: list[dict[str, str]]) -> None:
-        self.change.status, self.change.finished_at = StockChange.Status.REFUSED, clock.now()
-        self.change.errors = errors[:MAX_ERRORS_KEPT]
-        StockChange.objects.filter(pk=self.change.pk).update(
-            status=self.change.status,
-            finished_at=self.change.finished_at,
-            errors=self.change.errors,
-        )
+        self.stock_change.status = StockChange.Status.REFUSED
+        self.stock_change.finished_at = clock.now()
+        self.stock_change.errors = errors[:MAX_ERRORS_KEPT]
+        self.stock_change.save(update_fields=["status", "finished_at", "errors"])
 
     def _chunk(self, first_line: int) -> list[Line]:
-        return decode_lines(self.change.chunks.get(first_line=first_line).lines)
+        return decode_lines(self.stock_change.chunks.get(first_line=first_line).lines)
 
     def _check(self, lines: list[Line]) -> None:
-        rows = _variants(self.change, lines).values_list("sku", "stock__total", "stock__available")
-        counts = {sku: (total, total - available) for sku, total, available in rows}
+        rows = _variants(self.stock_change, lines).values_list(
+            "sku", "stock__total", "stock__available"
+        )
+        counts = {sku: (total, available) for sku, total, available in rows}
         for line in lines:
-            if objection := line.objection(*counts.get(line.sku, (0, 0))):
+            total, available = counts.get(line.sku, (0, 0))
+            if total is None:
+                self.errors.append({"sku": line.sku, "detail": "Its row of stock is missing."})
+            elif objection := line.objection(total, taken=total - available):
                 self.errors.append({"sku": line.sku, "detail": objection})
         self.lines_checked += len(lines)
 
 
-def _variants(change: StockChange, lines: list[Line]) -> QuerySet[Variant]:
-    return Variant.objects.filter(sale_id=change.sale_id, sku__among=[line.sku for line in lines])
+def _variants(stock_change: StockChange, lines: list[Line]) -> QuerySet[Variant]:
+    return Variant.objects.filter(
+        sale_id=stock_change.sale_id, sku__among=[line.sku for line in lines]
+    )
 
 
 def _refresh_statistics() -> None:
@@ -90,19 +95,21 @@ def _refresh_statistics() -> None:
             )
 
 
-def _apply(change: StockChange, lines: list[Line]) -> None:
-    revision = Sale.objects.raise_revision(change.sale_id)
-    rows = _variants(change, lines).values_list(
+def _apply(stock_change: StockChange, lines: list[Line]) -> None:
+    revision = Sale.objects.raise_revision(stock_change.sale_id)
+    rows = _variants(stock_change, lines).values_list(
         "sku", "id", "product_id", "label", "price",
         "stock__total", "stock__available", "stock__version",
         named=True,
     )  # fmt: skip
     known = {row.sku: row for row in rows}
     names = [line.product or line.sku for line in lines if line.product or line.sku not in known]
-    products = _products(change.sale_id, names)
-    _create_variants(change, [line for line in lines if line.sku not in known], products, revision)
+    products = _products(stock_change.sale_id, names)
+    _create_variants(
+        stock_change, [line for line in lines if line.sku not in known], products, revision
+    )
     pairs = [(line, known[line.sku]) for line in lines if line.sku in known]
-    _update_variants(change, pairs, products, revision)
+    _update_variants(stock_change, pairs, products, revision)
 
 
 def _products(sale_id: int, names: list[str]) -> dict[str, int]:
@@ -116,11 +123,11 @@ def _products(sale_id: int, names: list[str]) -> dict[str, int]:
 
 
 def _create_variants(
-    change: StockChange, lines: list[Line], products: dict[str, int], revision: int
+    stock_change: StockChange, lines: list[Line], products: dict[str, int], revision: int
 ) -> None:
     if not lines:
         return
-    shared = change.sale_id, False, revision
+    shared = stock_change.sale_id, False, revision
     insert_rows(
         Variant,
         ("sku", "product_id", "label", "price", "sale_id", "archived", "revision"),
@@ -129,18 +136,21 @@ def _create_variants(
             for line in lines
         ],
     )
-    ids = dict(_variants(change, lines).values_list("sku", "pk"))
+    ids = dict(_variants(stock_change, lines).values_list("sku", "pk"))
     totals = [(ids[line.sku], line.new_total(0)) for line in lines]
     insert_rows(
         Stock,
         ("variant_id", "total", "available", "held", "sold", "version"),
         [(pk, total, total, 0, 0, 0) for pk, total in totals],
     )
-    insert_rows(LedgerEntry, _LEDGER, [(change.pk, pk, n, n) for pk, n in totals if n])
+    insert_rows(LedgerEntry, _LEDGER, [(stock_change.pk, pk, n, n) for pk, n in totals if n])
 
 
 def _update_variants(
-    change: StockChange, pairs: list[tuple[Line, Any]], products: dict[str, int], revision: int
+    stock_change: StockChange,
+    pairs: list[tuple[Line, Any]],
+    products: dict[str, int],
+    revision: int,
 ) -> None:
     variants, stock, ledger, regrouped = [], [], [], False
     for line, row in pairs:
@@ -153,7 +163,7 @@ def _update_variants(
         total = line.new_total(row.stock__total)
         if units := total - row.stock__total:
             stock.append((row.id, total, row.stock__available + units, row.stock__version + 1))
-            ledger.append((change.pk, row.id, units, total))
+            ledger.append((stock_change.pk, row.id, units, total))
         if units or fields != (row.product_id, row.label, row.price):
             variants.append((row.id, *fields, revision))
     update_rows(Variant, ("product_id", "label", "price", "revision"), variants)
@@ -161,4 +171,4 @@ def _update_variants(
     insert_rows(LedgerEntry, _LEDGER, ledger)
     if regrouped:
         # Sizes that were bought apart now count towards one limit.
-        Sale.objects.filter(pk=change.sale_id).update(limits_changed_at=clock.now())
+        Sale.objects.filter(pk=stock_change.sale_id).update(limits_changed_at=clock.now())

@@ -2,53 +2,56 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from decimal import Decimal
-from operator import itemgetter
+from operator import attrgetter
 
-from flashsale.db.bulk import update_rows
+from flashsale.db.bulk import insert_rows, update_rows
 from inventory.models import Stock
 from orders import models
-from orders.documents import payment_documents
-from orders.messages import OrderDocument, Results, encode
-from orders.signals import orders_changed
+from orders.documents import document_of
+from orders.messages import LONG_AGO, OrderDocument, Results, encode
+from orders.notifications.outbox import store_messages
 from sequencer.book.batch import CONFIRMED, PENDING, WAITING, Batch
 from sequencer.book.state import Order, Sale
 from sequencer.store.loader import Loader
 
-# The columns of an order that can change.
-STATE = (
-    "status", "reason", "position", "version", "change", "price", "expires_at", "extendable_until",
-)  # fmt: skip
-_id_and_state = itemgetter("id", *STATE)
-
 
 def save(loader: Loader, batch: Batch, last_change: int) -> Results:
-    numbered = list(enumerate(batch.changed.values(), last_change + 1))
-    _save_orders(numbered)
+    orders = list(batch.changed.values())
+    for change, order in enumerate(orders, last_change + 1):
+        order.change = change
+    _insert_orders([order for order in orders if order.stored_status is None])
+    _update_orders([order for order in orders if order.stored_status is not None])
     if batch.amendments:
         _save_payments(batch)
         _save_amendments(batch)
-    _save_tallies(loader, batch)
-    decided = [(change, order) for change, order in numbered if order.status is not PENDING]
-    results = Results(
+    _save_totals(loader, batch)
+    levels = _save_stock(batch)
+
+    decided = [order for order in orders if order.status is not PENDING]
+    documents = [_document(order) for order in decided]
+    store_messages(
+        [
+            (document, order.stored_status)
+            for document, order in zip(documents, decided, strict=True)
+            if not order.variant.sale.terms.rehearsal
+        ]
+    )
+    for order in orders:
+        order.stored_status, order.place = order.status, None
+    return Results(
         after=last_change,
-        through=last_change + len(numbered),
-        orders=[_document(order, change) for change, order in decided],
-        levels=_save_stock(batch),
+        through=last_change + len(orders),
+        orders=documents,
+        levels=levels,
         amendments={amend.id: done for amend, done in batch.amendments},
     )
-    if results.orders:
-        earlier = [order.stored_status for _, order in decided]
-        orders_changed.send(models.Order, orders=results.orders, earlier=earlier)
-    for _, order in numbered:
-        order.stored_status, order.place = order.status, None
-    return results
 
 
-def _save_orders(numbered: list[tuple[int, Order]]) -> None:
-    new, changed = [], []
-    for change, order in numbered:
-        row = {
+def _insert_orders(orders: list[Order]) -> None:
+    rows = (
+        {
             "id": order.id,
             "sale_id": order.variant.sale.id,
             "variant_id": order.variant.id,
@@ -56,22 +59,27 @@ def _save_orders(numbered: list[tuple[int, Order]]) -> None:
             "quantity": order.quantity,
             "waitlist": order.waitlist,
             "received_at": order.received_at,
+            "max_price": order.max_price,
             "status": order.status,
             "reason": order.reason or "",
             "position": order.position,
             "version": order.version,
-            "change": change,
+            "change": order.change,
             "price": order.price,
             "expires_at": order.expires_at,
             "extendable_until": order.extendable_until,
             "draw_rank": order.draw_rank,
         }
-        if order.stored_status is None:
-            new.append(row)
-        else:
-            changed.append(_id_and_state(row))
-    models.Order.objects.bulk_create(models.Order.objects.build(new))
-    update_rows(models.Order, STATE, changed)
+        for order in orders
+    )
+    models.Order.objects.bulk_create(models.Order.objects.build(rows))
+
+
+def _update_orders(orders: list[Order]) -> None:
+    names = ("status", "position", "version", "change", "price", "expires_at", "extendable_until")
+    values_of = attrgetter(*names)
+    rows = [(order.id, order.reason or "", *values_of(order)) for order in orders]
+    update_rows(models.Order, ("reason", *names), rows)
 
 
 def _save_stock(batch: Batch) -> dict[str, list[tuple[int, int, int]]]:
@@ -114,42 +122,54 @@ def _save_amendments(batch: Batch) -> None:
     )
 
 
-def _save_tallies(loader: Loader, batch: Batch) -> None:
-    by_sale: dict[Sale, list[Order]] = defaultdict(list)
+def _save_totals(loader: Loader, batch: Batch) -> None:
+    moved: dict[Sale, list[Order]] = defaultdict(list)
     for order in batch.changed.values():
         if order.status is not order.stored_status:
-            by_sale[order.variant.sale].append(order)
+            moved[order.variant.sale].append(order)
     second = batch.now.replace(microsecond=0)
-    for sale, orders in by_sale.items():
-        tally = loader.tallies[sale.id]
-        outcomes = Counter(tally.outcomes)
-        outcomes.update(order.reason or order.status for order in orders)
-        outcomes.subtract(order.stored_status for order in orders if order.stored_status)
-        tally.outcomes = +outcomes
-        tally.decisions = sale.decisions
-        tally.revenue += _worth(order for order in orders if order.status is CONFIRMED)
-        tally.revenue -= _worth(order for order in orders if order.stored_status is CONFIRMED)
-        if tally.pk and second <= tally.second:
-            row = tally.pk, tally.decisions, encode(tally.outcomes).decode(), tally.revenue
-            update_rows(models.Tally, ("decisions", "outcomes", "revenue"), [row])
+    tallies, new, changed = [], [], []
+    for sale, orders in moved.items():
+        totals = loader.totals[sale.id]
+        is_stored = totals.second > LONG_AGO
+        if is_stored and totals.second < second:
+            tallies.append(_totals_row(totals))
+        _add_up(totals, orders)
+        totals.second = max(totals.second, second)
+        row = (*_totals_row(totals), sale.last_position)
+        if is_stored:
+            changed.append(row)
         else:
-            tally.pk, tally.second = None, second
-            tally.save(force_insert=True)
+            new.append(row)
+    names = ("second", "outcomes", "revenue")
+    insert_rows(models.Tally, ("sale_id", *names), tallies)
+    insert_rows(models.SaleTotals, ("sale_id", *names, "last_position"), new)
+    update_rows(models.SaleTotals, (*names, "last_position"), changed)
+
+
+def _totals_row(totals: models.SaleTotals) -> tuple[int, datetime, str, Decimal]:
+    return totals.sale_id, totals.second, encode(totals.outcomes).decode(), totals.revenue
+
+
+def _add_up(totals: models.SaleTotals, moved: list[Order]) -> None:
+    outcomes = Counter(totals.outcomes)
+    outcomes.update(order.reason or order.status for order in moved)
+    outcomes.subtract(order.stored_status for order in moved if order.stored_status)
+    totals.outcomes = {outcome: count for outcome, count in outcomes.items() if count}
+    totals.revenue += _worth(order for order in moved if order.status is CONFIRMED)
+    totals.revenue -= _worth(order for order in moved if order.stored_status is CONFIRMED)
 
 
 def _worth(orders: Iterable[Order]) -> Decimal:
-    amounts = Counter((order.price, order.quantity) for order in orders)
-    return Decimal(sum((price or 0) * units * times for (price, units), times in amounts.items()))
+    units_by_price: dict[Decimal | None, int] = defaultdict(int)
+    for order in orders:
+        units_by_price[order.price] += order.quantity
+    amounts = (models.total_of(price, units) or 0 for price, units in units_by_price.items())
+    return Decimal(sum(amounts))
 
 
-def _document(order: Order, change: int) -> OrderDocument:
+def _document(order: Order) -> OrderDocument:
     variant = order.variant
     terms = variant.sale.terms
-    buyer_kind, _, buyer = order.buyer.partition(":")
-    return OrderDocument(
-        order.id, terms.slug, variant.sku, order.quantity, buyer_kind, buyer, order.waitlist,
-        order.status, order.reason, order.position, order.version, change, order.price,
-        terms.currency, order.received_at, order.expires_at, order.extendable_until,
-        order.place if order.status is WAITING else None,
-        payment_documents(order.payments) if order.payments else (),
-    )  # fmt: skip
+    place = order.place if order.status is WAITING else None
+    return document_of(order, terms.slug, variant.sku, terms.currency, place, order.payments)

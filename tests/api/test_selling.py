@@ -150,3 +150,26 @@ def test_a_hold_expires_with_no_traffic(shop):
 
     assert shop.read(order["id"])["status"] == "expired"
     assert shop.stock(sale)["42"]["available"] == 1
+
+
+def test_nobody_pays_more_than_their_max_price(shop):
+    sale = shop.create_sale({"42": 2})
+
+    dearer = shop.place(sale, "42", "a", max_price="19.89").json()
+    accepted = shop.place(sale, "42", "a", max_price=19.9).json()
+
+    assert (dearer["reason"], dearer["price"]) == ("price_changed", "19.90")
+    assert accepted["status"] == "confirmed"
+    for nonsense in ("NaN", "-1", "1e30", "1.2345", "0e999999999", "cheap", True):
+        assert shop.place(sale, "42", "b", max_price=nonsense).status_code == 422
+
+
+def test_a_cancellation_for_another_status_answers_409_with_the_order(shop):
+    order = shop.place(shop.create_sale({"42": 1}), "42", "a").json()
+
+    def cancel(seen):
+        return shop.api("POST", f"orders/{order['id']}/cancel", json={"if_status": seen})
+
+    assert ((stale := cancel("waiting")).status_code, stale.json()["order"]) == (409, order)
+    assert cancel("won").status_code == 422
+    assert cancel("confirmed").json()["status"] == "cancelled"

@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from flashsale.accounts.models import Shopper
 from flashsale.web.links import url_of
+from inventory.lines import Line
 from orders.admin.orders import OrderAdmin
 from orders.messages import Action
 from orders.models import Order, Payment
@@ -97,7 +98,7 @@ def test_a_paid_order_that_is_cancelled_is_owed_back_until_marked(merchant, writ
     assert writer.counts(sale, "S") == (0, 0, 1)
     assert "transfer-1" not in merchant.get(refunds).text
 
-    press(order, "cancel")
+    press(order, "cancel", **{f"status-{order.id}": "confirmed"})
     assert (row(order).status, writer.counts(sale, "S")) == ("refund_due", (1, 0, 0))
     assert "transfer-1" in merchant.get(refunds).text
     assert "One payment is owed back" in merchant.get(reverse("admin:index")).text
@@ -113,12 +114,24 @@ def test_ticked_orders_are_cancelled_after_a_question(merchant, writer):
     ids = [writer.place(sale, "S", buyer).id for buyer in "abcd"]
     action = {"action": "cancel_selected", "_selected_action": ids[1:], "select_across": "1"}
 
-    merchant.post(url_of(Order, "changelist"), action | {"index": 0})
+    question = merchant.post(url_of(Order, "changelist"), action | {"index": 0})
     assert writer.counts(sale, "S") == (0, 0, 3)
 
-    page = merchant.post(url_of(Order, "changelist"), action | {"sure": "yes"}, follow=True)
+    answer = action | {name: value for name, value in question.context["hidden"] if "-" in name}
+    page = merchant.post(url_of(Order, "changelist"), answer, follow=True)
     assert writer.counts(sale, "S") == (2, 0, 1)
-    assert "already been refused or had expired. (1/3)" in page.text
+    assert "it has ended, or has changed since you looked. (1/3)" in page.text
+
+
+def test_an_order_that_wins_while_the_question_is_open_is_not_cancelled(merchant, writer, press):
+    sale = writer.create_sale({"S": 0})
+    order = row(writer.place(sale, "S", "ann", waitlist=True))
+    answer = dict(merchant.get(url_of(order, "cancel")).context["hidden"])
+
+    writer.restock(sale, Line("S", 1))
+
+    assert "has changed since you looked" in press(order, "cancel", **answer)
+    assert row(order).status == "confirmed"
 
 
 def test_no_form_writes_or_deletes_an_order(merchant, writer):

@@ -9,7 +9,7 @@ from django.db.models import F
 
 from inventory.models import LedgerEntry, Sale, Stock
 from orders.messages import Action
-from orders.models import Order, Payment, Tally
+from orders.models import Order, Payment, SaleTotals
 from sequencer import audit as auditing
 from sequencer.audit import audit
 from tests.support.writer import Writer
@@ -67,7 +67,14 @@ DAMAGE = {
     "6 positions were given out, but orders have 5": lambda s: Order.objects.filter(
         pk=s.refused
     ).delete(),
-    "an order has position 7, but the last given was 6": lambda s: edit(s.refused, position=7),
+    "an order has position 7, but the last was 6": lambda s: edit(s.refused, position=7),
+    "order {held} costs 19.900, but its buyer accepted 10.000": lambda s: edit(
+        s.held, max_price=10
+    ),
+    "SKU '42' went to an entry of the draw although a luckier one had lost": lambda s: (
+        edit(s.refused, draw_rank=1),
+        edit(s.held, draw_rank=2),
+    ),
     "2 orders share position 1": lambda s: edit(s.refused, position=1),
     "order {held} is held, but has no position": lambda s: edit(s.held, position=None),
     "order {held} is held, but a payment for it was kept": lambda s: pay(s.held, "kept"),
@@ -105,7 +112,7 @@ def test_each_mismatch_is_named(sold, mismatch):
 
 def test_the_command_fails_on_a_mismatch_in_the_sales_that_it_was_asked_about(sold, writer, capsys):
     writer.create_sale({"43": 1}, slug="sound")
-    Tally.objects.update(revenue=0)
+    SaleTotals.objects.update(revenue=0)
 
     call_command("audit", sale="sound")
     assert "agree" in capsys.readouterr().out
@@ -153,7 +160,7 @@ def test_a_lowered_limit_binds_only_those_who_order_afterwards(writer):
 def test_on_sqlite_it_sees_one_moment_and_lets_the_writer_go_on(transactional_db, monkeypatch):
     writer = Writer()
     sale = writer.create_sale({"42": 5})
-    recount = auditing._recount
+    recount = auditing.recount
 
     def sell():
         writer.place(sale, "42", "a")
@@ -166,7 +173,7 @@ def test_on_sqlite_it_sees_one_moment_and_lets_the_writer_go_on(transactional_db
         seller.join()
         return counted
 
-    monkeypatch.setattr(auditing, "_recount", recount_then_sell)
+    monkeypatch.setattr(auditing, "recount", recount_then_sell)
 
     assert audit() == []
     assert writer.counts(sale, "42") == (4, 0, 1)

@@ -2,6 +2,7 @@
 
 import itertools
 from datetime import timedelta
+from decimal import Decimal
 from functools import partial
 
 import pytest
@@ -11,7 +12,8 @@ from inventory.changes import request_change
 from inventory.copying import duplicate
 from inventory.lines import Line
 from inventory.models import Sale
-from orders.messages import Action
+from orders.messages import MAX_TIME_TO_QUEUE, Action, encode, encode_frame
+from orders.worker.models import Worker
 from sequencer import loop
 from sequencer.audit import audit
 from sequencer.book.batch import Batch
@@ -201,6 +203,71 @@ def test_stock_from_before_a_draw_is_in_it_and_stock_from_halfway_waits(writer):
 
     assert [status for _, status in by_position(sale)] == ["confirmed"] + ["refused"] * 6
     assert writer.counts(sale, "42") == (2, 0, 1)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("waitlist", [False, True])
+@pytest.mark.parametrize("source", ["restocked", "cancelled", "expired"])
+def test_units_that_come_during_a_pause_in_a_draw_pass_no_luckier_entry(
+    writer, source, waitlist, restarts
+):
+    sale = sale_with_draw(writer, 1, hold_seconds=60)
+    writer.send(*(writer.placing(sale, "42", buyer, waitlist=waitlist) for buyer in "abcdefg"))
+    step_until_drawing(writer, sale)
+    edit(sale, paused=True)
+
+    if source == "restocked":
+        writer.restock(sale, Line("42", add=1))
+    elif source == "cancelled":
+        writer.amend(sale.orders.get(status="held"), Action.CANCEL)
+    else:
+        writer.advance(61)
+    if restarts:
+        writer.restart()
+    edit(sale, paused=False)
+    writer.settle()
+
+    later = [status for _, status in by_position(sale)][1:]
+    assert later == (["held"] + ["waiting"] * 5 if waitlist else ["refused"] * 6)
+
+
+def test_an_order_that_waited_for_its_sale_is_refused_if_the_price_rose_meanwhile(writer):
+    sale = sale_with_draw(writer, 1)
+    writer.now = sale.opens_at
+    writer.send(order := writer.placing(sale, "42", "a", max_price=Decimal("19.90")))
+    writer.settle()
+
+    writer.restock(sale, Line("42", price=Decimal(199)))
+    writer.restart()
+    writer.advance(1)
+
+    assert (outcomes(writer, order), writer.read(order).price) == (["price_changed"], 199)
+
+
+def test_a_draw_waits_for_what_a_running_worker_has_yet_to_send(writer):
+    sale = sale_with_draw(writer, 1)
+    writer.now = sale.opens_at - SECOND
+    entry = writer.placing(sale, "42", "a")
+    Worker.objects.create(name="slow", backlog=0, open_sockets=0, reported_at=writer.now + MINUTE)
+
+    writer.advance(5)
+    assert Sale.objects.get().drawn_at is None
+    writer.transport.send(encode_frame([encode(entry)], "slow", 1, sent_until=writer.now))
+    writer.settle()
+
+    assert outcomes(writer, entry) == ["confirmed"]
+    assert sale.orders.get().draw_rank is not None
+
+
+def test_a_silent_worker_is_awaited_only_while_it_could_still_answer_202(writer):
+    sale = writer.create_sale({"42": 1}, hold_seconds=5)
+    order = writer.place(sale, "42", "a")
+    writer.transport.send(encode_frame([], "known only by its frames", 0, writer.now + 4 * SECOND))
+
+    writer.advance(5 + MAX_TIME_TO_QUEUE.total_seconds())
+    assert outcomes(writer, order) == ["held"]
+    writer.advance(1)
+    assert outcomes(writer, order) == ["expired"]
 
 
 def test_an_entry_is_withdrawn_and_placed_again_for_another_size(writer):

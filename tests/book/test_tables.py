@@ -9,11 +9,11 @@ from decimal import Decimal
 
 import pytest
 
-from orders.messages import Action, Amend, PlaceOrder, Tick
-from sequencer.book import commands, holds, waiting
+from orders.messages import NEVER, Action, Amend, PlaceOrder, Status
+from sequencer.book import commands, deadlines, holds, waiting
 from sequencer.book.batch import Batch
 from sequencer.book.placing import decide_in_turn
-from sequencer.book.state import NEVER, Book, Sale, Terms, Variant, WaitingList
+from sequencer.book.state import Book, Sale, Terms, Variant, WaitingList
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 INSTANT, MINUTE, HOUR = timedelta(microseconds=1), timedelta(minutes=1), timedelta(hours=1)
@@ -34,9 +34,11 @@ class Desk:
         self.batch = Batch(Book({1: self.sale}, {v.id: v for v in self.variants.values()}), NOW)
         self._ids = map(str, itertools.count())
 
-    def place(self, buyer="a", quantity=1, sku="42", waitlist=False, at=NOW):
+    def place(self, buyer="a", quantity=1, sku="42", waitlist=False, at=NOW, max_price=None):
         buyer = buyer if ":" in buyer else f"shop:{buyer}"
-        command = PlaceOrder(next(self._ids), self.variants[sku].id, buyer, quantity, waitlist, at)
+        command = PlaceOrder(
+            next(self._ids), self.variants[sku].id, buyer, quantity, waitlist, at, max_price
+        )
         commands.run(self.batch, [command])
         return self.batch.changed[command.id]
 
@@ -52,18 +54,19 @@ class Desk:
 
     def tick(self, at):
         self.batch.now = at
-        commands.run(self.batch, [Tick(at)])
+        deadlines.advance_clock(self.batch.book, at)
+        waiting.serve(self.batch, self.sale)
 
     def expire(self, order):
         self.tick(order.expires_at)
         holds.expire(self.batch, order)
-        commands.serve_lines(self.batch)
+        waiting.serve(self.batch, self.sale)
 
     def change(self, add=0, **terms):
         self.shoe.available += add
         self.sale.terms = replace(self.sale.terms, **terms)
         waiting.look_again(self.sale)
-        commands.serve_lines(self.batch)
+        waiting.serve(self.batch, self.sale)
 
     def order_that_is(self, state):
         self.sale.terms = replace(self.sale.terms, hold=None if state == "unpaid" else MINUTE)
@@ -113,6 +116,11 @@ def outcome(order):
         ({"stock": 0}, {"quantity": 2, "waitlist": True}, "over_limit"),
         ({"limit_per_buyer": None}, {"quantity": 2}, "sold_out"),
         ({"stock": 0}, {"waitlist": True}, "waiting"),
+        ({}, {"max_price": Decimal(10)}, "confirmed"),
+        ({}, {"max_price": Decimal("9.99"), "quantity": 2}, "price_changed"),
+        ({"stock": 0}, {"max_price": Decimal(9), "waitlist": True}, "price_changed"),
+        ({"opens_at": SOON, "draw": True}, {"max_price": Decimal(9)}, "price_changed"),
+        ({"closes_at": NOW}, {"max_price": Decimal(9)}, "closed"),
         ({"stock": 0, "waitlist_limit": 0}, {"waitlist": True}, "sold_out"),
     ],
 )
@@ -208,7 +216,29 @@ def test_a_cancellation_returns_what_the_order_had(state, by_buyer, done, status
 
     assert (desk.cancel(order, by_buyer=by_buyer), order.status) == (done, status)
     assert desk.shoe.available == (status != "confirmed")
-    assert not desk.sale.lines
+    assert not desk.sale.waiting_lists
+
+
+@pytest.mark.parametrize(("seen", "done"), [(Status.WAITING, False), (Status.HELD, True)])
+def test_a_cancellation_for_one_status_leaves_an_order_that_has_moved_on(seen, done):
+    desk = Desk(limit_per_buyer=None)
+    order = desk.order_that_is("waiting")
+    desk.change(add=1)
+
+    assert desk.cancel(order, if_status=seen) == done
+    assert order.status == ("cancelled" if done else "held")
+
+
+@pytest.mark.parametrize(("price_at_draw", "owed"), [(30, 10), (5, 5)])
+@pytest.mark.parametrize("stock", [1, 0])
+def test_an_entry_pays_the_lower_of_the_prices_at_entering_and_drawing(stock, price_at_draw, owed):
+    desk = Desk(stock, draw=True, opens_at=SOON)
+    entry = desk.place(waitlist=True, max_price=Decimal(10))
+
+    desk.shoe.price = Decimal(price_at_draw)
+    decide_in_turn(desk.batch, entry)
+
+    assert (entry.status, entry.price) == ("confirmed" if stock else "waiting", owed)
 
 
 @pytest.mark.parametrize(

@@ -47,8 +47,8 @@ def dies_15_times():
 def loads_slowly():
     leadership.LAPSE_SECONDS = 1.5
     seconds = chain([60], repeat(2.8))  # so that even a slow standby gets to end the first load
-    loop.load_waiting_lists = after(
-        loop.load_waiting_lists,
+    loop.Timekeeper = after(
+        loop.Timekeeper,
         lambda: connection.cursor().execute("SELECT pg_sleep(%s)", [next(seconds)]),
     )
 

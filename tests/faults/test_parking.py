@@ -11,11 +11,12 @@ from django.db import IntegrityError, connection
 from inventory.changes import request_change
 from inventory.lines import Line
 from orders.messages import encode, encode_frame
-from orders.signals import erasing_buyer, orders_changed
+from orders.signals import erasing_buyer
 from sequencer.models import ParkedCommand
 from sequencer.parking import Replayer
 from sequencer.store.restocking import Restock
 from tests.support.services import eventually
+from tests.support.tampering import refusing
 
 # As a worker wrote it. Frames outlive upgrades, so these bytes must always be readable.
 VERSION_1_FRAME = (
@@ -48,18 +49,9 @@ def remove_variant(sku):
         cursor.execute("DELETE FROM inventory_variant WHERE sku = %s", [sku])
 
 
-@pytest.fixture
-def unstorable():
-    """The buyers whose orders the database refuses."""
-    buyers = set()
-
-    def refuse(orders, **_):
-        if buyers & {order.buyer for order in orders}:
-            raise IntegrityError("refused\nfor the test")
-
-    orders_changed.connect(refuse)
-    yield buyers
-    orders_changed.disconnect(refuse)
+def refuse_orders_of(*buyers):
+    names = ", ".join(f"'shop:{buyer}'" for buyer in buyers)
+    return refusing("INSERT ON orders_order", f"NEW.buyer IN ({names})")
 
 
 def test_a_frame_of_version_1_is_read(writer):
@@ -79,7 +71,7 @@ def test_a_frame_of_version_1_is_read(writer):
 
 @pytest.mark.parametrize(
     "body",
-    [b"", b"\xff\x00\x1b[2J", b"[" * 100_000, b'{"version":2,"commands":[]}', b'{"version":1}'],
+    [b"", b"\xff\x00\x1b[2J", b"[" * 100_000, b'{"version":3,"commands":[]}', b'{"version":1}'],
     ids=["empty", "binary", "deep", "a later version", "incomplete"],
 )
 def test_an_unreadable_frame_is_parked_once_logged_and_acknowledged(
@@ -168,24 +160,24 @@ def test_a_chore_that_fails_is_put_off_and_orders_go_on(writer, monkeypatch, cap
         request_change(sale, [Line("42", 3)], by="tests")
         assert writer.place(sale, "42", "a").status == "confirmed"
 
-    assert caplog.text.count("Putting off stock change") == 1
+    assert caplog.text.count("Putting off the stock change") == 1
     writer.restart()
     writer.settle()
     assert writer.counts(sale, "42") == (2, 0, 1)
 
 
-def test_a_replayed_command_is_decided_or_else_parked_again(writer, unstorable):
+def test_a_replayed_command_is_decided_or_else_parked_again(writer):
     sale = writer.create_sale({"42": 5})
-    unstorable.update("ab")
     orders = [writer.placing(sale, "42", buyer) for buyer in "ab"]
     writer.transport.send(b"not a frame")
     writer.send(*orders)
-    writer.settle()
+    with refuse_orders_of("a", "b"):
+        writer.settle()
     assert len(parked("list").splitlines()) == 3
 
-    unstorable.remove("a")
     assert parked("replay", "--all").startswith("3 ")
-    replay(writer)
+    with refuse_orders_of("b"):
+        replay(writer)
 
     assert writer.read(orders[0]).status == "confirmed"
     left = [(bytes(each.body), each.replaying) for each in ParkedCommand.objects.order_by("pk")]
@@ -218,11 +210,11 @@ def test_only_what_is_named_is_discarded(writer):
     assert parked("show", second).endswith("\tsecond\n")
 
 
-def test_erasing_a_buyer_discards_their_parked_orders_alone(writer, unstorable):
+def test_erasing_a_buyer_discards_their_parked_orders_alone(writer):
     sale = writer.create_sale({"42": 5})
-    unstorable.update(["a", "ab"])
     writer.send(writer.placing(sale, "42", "a"), other := writer.placing(sale, "42", "ab"))
-    writer.settle()
+    with refuse_orders_of("a", "ab"):
+        writer.settle()
 
     erasing_buyer.send(None, buyer="shop:a", order_ids=[])
 

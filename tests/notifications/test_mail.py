@@ -85,6 +85,22 @@ def test_winners_come_first_and_the_rate_is_kept(writer, server, settings):
     assert subjects(server, "loser") == ["Runner: you were not drawn"]
 
 
+def test_entries_of_a_sale_that_is_archived_before_its_draw_hear_that_it_is_called_off(
+    writer, server
+):
+    sale = writer.create_sale({"42": 1}, draw=True, opens_at=writer.now + timedelta(seconds=60))
+    writer.place(sale, "42", shopper("a"))
+    sale.archived = True
+    sale.save()
+    writer.settle()
+
+    send_mail()
+
+    [message] = server.messages
+    assert message["Subject"] == "Runner: called off"
+    assert "draw has taken place" not in parts(message)[0]
+
+
 def test_a_merchants_text_stays_text(writer, server):
     sale = writer.create_sale({"42": 1}, name="<b>R&D</b>\nBcc: x@example.com")
     writer.place(sale, "42", shopper("a"))

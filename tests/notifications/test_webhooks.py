@@ -8,7 +8,7 @@ from standardwebhooks.webhooks import Webhook
 
 from flashsale.db.retrying import claim
 from orders.messages import Action, Status, encode
-from orders.notifications import outbox, webhooks
+from orders.notifications import webhooks
 from orders.notifications.models import Delivery, Endpoint
 from orders.signals import erasing_buyer
 from sequencer.leadership import Deposed, Lease
@@ -91,16 +91,6 @@ def test_a_message_is_rolled_back_with_its_batch(writer, sale, endpoint):
         writer.place(sale, "42", "a")
 
     assert not Delivery.objects.exists()
-
-
-def test_a_message_that_cannot_be_stored_fails_no_order(
-    writer, sale, endpoint, monkeypatch, caplog
-):
-    row_with_no_body = (endpoint.pk, *[None] * 9)
-    monkeypatch.setattr(outbox, "_deliveries", lambda *_: [row_with_no_body])
-
-    assert writer.place(sale, "42", "a").status is Status.HELD
-    assert "No messages for changes" in caplog.text
 
 
 def test_a_failure_is_retried_for_three_days_and_can_be_resent(

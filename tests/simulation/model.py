@@ -28,6 +28,9 @@ class Order:
     buyer: str
     quantity: int
     waitlist: bool
+    max_price: Decimal | None
+    was_entered: bool = False
+    lost_the_draw: bool = False
     status: str = "pending"
     reason: str = ""
     position: int | None = None
@@ -69,11 +72,11 @@ class Sale:
     def available(self, variant):
         return variant.total - self.units(variant, "held", "confirmed")
 
-    def line(self, variant):
+    def waiting_list(self, variant):
         return sorted(self.having("waiting", variant=variant), key=lambda order: order.position)
 
     def first_who_fits(self, variant):
-        fitting = (o for o in self.line(variant) if o.quantity <= self.available(variant))
+        fitting = (o for o in self.waiting_list(variant) if o.quantity <= self.available(variant))
         return next(fitting, None)
 
     def is_over_limit(self, order):
@@ -110,7 +113,7 @@ class Sale:
     @property
     def owes_a_promotion(self):
         return any(
-            self.line(variant) if variant.archived else self.first_who_fits(variant)
+            self.waiting_list(variant) if variant.archived else self.first_who_fits(variant)
             for variant in self.variants.values()
         )
 
@@ -121,9 +124,16 @@ class Sale:
 
     # What can happen
 
-    def place(self, command, deferred):
+    def decide_new(self, command, deferred):
         variant, terms = self.variants[command.variant_id], self.terms
-        order = Order(command.id, variant, command.buyer, command.quantity, command.waitlist)
+        order = Order(
+            command.id,
+            variant,
+            command.buyer,
+            command.quantity,
+            command.waitlist,
+            command.max_price,
+        )
         others_wait = self.having("pending")
         self.orders[order.id] = order
         at = min(command.received_at, self.clock.now)
@@ -162,7 +172,7 @@ class Sale:
         assert not self.changes, "stock was left out"
         self.drawn = True
 
-    def call_up(self, order):
+    def promote_or_refuse(self, order):
         variant, terms = order.variant, self.terms
         assert order.status == "waiting"
         assert self.running or terms.archived
@@ -200,6 +210,8 @@ class Sale:
         return order.payments[reference] == "kept"
 
     def cancel(self, order, command, busy):
+        if command.if_status and order.status != command.if_status:
+            return False
         if order.status in ("cancelled", "refund_due", "refunded"):
             return True
         if order.status in ("pending", "refused", "expired"):
@@ -267,18 +279,38 @@ class Sale:
 
     def _enter(self, order):
         entered = [o.variant.product for o in self.having("entered") if o.buyer == order.buyer]
-        if order.variant.product in entered or self.is_over_limit(order):
+        if self._is_too_dear(order):
+            self._settle(order, "refused", "price_changed")
+        elif order.variant.product in entered or self.is_over_limit(order):
             self._settle(order, "refused", "over_limit")
         else:
-            order.status, order.price = "entered", order.variant.price
+            order.status, order.price, order.was_entered = "entered", order.variant.price, True
+
+    def _is_too_dear(self, order):
+        return order.max_price is not None and order.variant.price > order.max_price
+
+    def _would_pass_a_luckier_entry(self, order):
+        return any(
+            other.lost_the_draw
+            and other.quantity <= order.quantity
+            and other.waitlist >= order.waitlist
+            for other in self.having("refused", variant=order.variant)
+        )
 
     def _allot(self, order):
         variant = order.variant
         assert not self.first_who_fits(variant), "it went ahead of the waiting list"
         assert not self.half_restocked
         fits = order.quantity <= self.available(variant)
-        can_wait = order.waitlist and len(self.line(variant)) < self.terms.waitlist_limit
-        if self.is_over_limit(order) and (fits or can_wait or order.status != "entered"):
+        can_wait = order.waitlist and len(self.waiting_list(variant)) < self.terms.waitlist_limit
+        if order.was_entered and (
+            self._would_pass_a_luckier_entry(order) or not (fits or can_wait)
+        ):
+            order.lost_the_draw = True
+            self._settle(order, "refused", "sold_out")
+        elif not order.was_entered and self._is_too_dear(order):
+            self._settle(order, "refused", "price_changed")
+        elif self.is_over_limit(order):
             self._settle(order, "refused", "over_limit")
         elif fits:
             self._settle(order, "confirmed")
@@ -290,7 +322,8 @@ class Sale:
 
     def _settle(self, order, status, reason=""):
         order.position = 1 + sum(o.position is not None for o in self.orders.values())
-        order.status, order.reason, order.price = status, reason, order.variant.price
+        prices = [order.price, order.variant.price] if order.was_entered else [order.variant.price]
+        order.status, order.reason, order.price = status, reason, min(prices)
 
     def _win(self, order, hold_seconds):
         order.status = "held" if hold_seconds else "confirmed"
@@ -305,6 +338,6 @@ class Sale:
             order.status == "expired"
             and order.quantity <= self.available(variant)
             and not (variant.archived or self.terms.archived or self.is_over_limit(order))
-            and not (self.line(variant) or self.having("pending", "entered"))
+            and not (self.waiting_list(variant) or self.having("pending", "entered"))
             and not (self.half_restocked or busy)
         )

@@ -12,9 +12,18 @@ from django.db import transaction
 from flashsale.db import clock
 from inventory import changes
 from inventory.models import Sale, Stock, StockChange, Variant
-from orders.messages import Amend, Status, decode_results, encode, encode_frame
+from orders.messages import (
+    MAX_TIME_TO_QUEUE,
+    NEVER,
+    Amend,
+    Status,
+    decode_results,
+    encode,
+    encode_frame,
+)
 from orders.models import Amendment, Order, Payment
 from orders.transport.memory import MemoryTransport
+from orders.worker.models import Worker
 from sequencer import chores, loop
 from sequencer.audit import audit
 from sequencer.book import commands, waiting
@@ -25,12 +34,17 @@ from tests.simulation import model
 
 CRASH_POINTS = ("before commit", "commit unknown", "before publish", "before ack")
 ORDER_FIELDS = ("status", "reason", "position", "price", "expires_at", "extendable_until")
+WORKER = "worker"
 
 seen = Counter()  # what has happened in all runs, to show that they went anywhere
 
 
-class Crash(Exception):
-    pass
+class Crash(BaseException):
+    """Like a kill, it is nothing that the sequencer can catch."""
+
+
+class Mismatch(BaseException):
+    """The sequencer did what the model would not."""
 
 
 class Rig(ExitStack):
@@ -41,6 +55,7 @@ class Rig(ExitStack):
         self.amendments = {}  # whether each was done, by id
         self._batch_bytes = batch_bytes
         self._unseen = {}  # commands that no commit has dealt with, and when they were sent
+        self.stalled = []  # what the one worker has received, and the broker has yet to get
         self._moves = []  # what the model is to do if the open transaction commits
         self._crash_point = self._deposed = self._stepping = None
 
@@ -53,6 +68,7 @@ class Rig(ExitStack):
         self._watch_the_book()
         self.transport = MemoryTransport()
         self.transport.listen(self._on_results)
+        Worker.objects.create(name=WORKER, backlog=0, open_sockets=0, reported_at=NEVER)
         self.leader = self._start_sequencer()
 
     # What shoppers and merchants do
@@ -74,6 +90,26 @@ class Rig(ExitStack):
             if not self._is_known(command):
                 self._unseen.setdefault(command.id, self.now)
         self.transport.send(encode_frame([encode(command) for command in commands]))
+
+    def stall(self, commands):
+        """They are received now, and reach the broker late, but in time for a 202."""
+        self.stalled += [(self.now, command) for command in commands]
+
+    def unstall(self):
+        late, self.stalled = self.stalled, []
+        if late:
+            self.send([command for _, command in late])
+            self._unseen |= {command.id: at for at, command in late}
+            self._report_progress()
+
+    def wait(self, length):
+        if self.stalled and self.now + length > self.stalled[0][0] + MAX_TIME_TO_QUEUE:
+            self.unstall()
+        self.now += length
+
+    def _report_progress(self):
+        if not self.stalled:
+            self.transport.send(encode_frame([], WORKER, sent_until=self.now))
 
     def restock(self, sale, lines):
         sale.changes[changes.request_change(sale.terms, lines, by="tests").pk] = model.Change(lines)
@@ -118,6 +154,7 @@ class Rig(ExitStack):
             deposed.inbox.close()
 
     def settle(self):
+        self.unstall()
         assert any(not self.step() for _ in range(1000)), "it never comes to rest"
         assert not self._unseen, "a command was lost"
         for sale in self.sales.values():
@@ -130,7 +167,8 @@ class Rig(ExitStack):
         assert audit() == []
 
     def has_seen_all_before(self, deadline):
-        return deadline <= self.now and all(at >= deadline for at in self._unseen.values())
+        under_way = [*self._unseen.values(), *(at for at, _ in self.stalled)]
+        return deadline <= self.now and all(at >= deadline for at in under_way)
 
     def _start_sequencer(self):
         inbox = self.transport.consume()
@@ -168,9 +206,9 @@ class Rig(ExitStack):
 
             self._patch(module, name, watched)
 
-        def place(batch, command):
+        def decide_new(batch, command):
             order = batch.changed.get(command.id)
-            return partial(self._place, command, order and order.status is Status.PENDING)
+            return partial(self._decide_new, command, order and order.status is Status.PENDING)
 
         def amend(batch, command):
             order = batch.changed.get(command.order_id) or batch.orders.get(command.order_id)
@@ -180,9 +218,13 @@ class Rig(ExitStack):
             busy = sale and (sale.restocking or sale.has_pending or sale.has_entries)
             return partial(self._amend, command, busy)
 
-        watch(commands, "place", place)
+        watch(commands, "decide_new", decide_new)
         watch(commands, "amend", amend)
-        for module, name in ((chores, "expire"), (chores, "decide_in_turn"), (waiting, "call_up")):
+        for module, name in (
+            (chores, "expire"),
+            (chores, "decide_in_turn"),
+            (waiting, "promote_or_refuse"),
+        ):
             watch(module, name, lambda _, order, name=name: partial(self._move, name, order.id))
 
     @contextmanager
@@ -192,15 +234,16 @@ class Rig(ExitStack):
             with transaction.atomic():
                 yield
                 self._crash_at("before commit")
-        except loop.BAD_DATA as error:
-            # The loop would recover, and so hide that a constraint had to do the book's job.
-            assert self._stepping is not self.leader, error  # noqa: PT017
+            assert self._stepping is self.leader, "a deposed leader committed"
+            self._follow_merchants_business()
+            for move in self._moves:
+                move()
+            self._compare()
+        except Exception as error:
+            # The loop would recover, and so hide a difference or a broken constraint.
+            if self._stepping is self.leader or isinstance(error, AssertionError):
+                raise Mismatch(error) from error
             raise
-        assert self._stepping is self.leader, "a deposed leader committed"
-        self._follow_merchants_business()
-        for move in self._moves:
-            move()
-        self._compare()
         self._crash_at("commit unknown")
 
     def _follow_merchants_business(self):
@@ -212,11 +255,11 @@ class Rig(ExitStack):
             if not sale.drawn and Sale.objects.filter(pk=pk, drawn_at__isnull=False).exists():
                 sale.begin_draw()
 
-    def _place(self, command, deferred):
+    def _decide_new(self, command, deferred):
         if self._is_first_sight(command):
             sale = next(s for s in self.sales.values() if command.variant_id in s.variants)
-            sale.place(command, deferred)
-            self._note("place", "new", sale.orders[command.id])
+            sale.decide_new(command, deferred)
+            self._note("decide_new", "new", sale.orders[command.id])
 
     def _amend(self, command, busy):
         if self._is_first_sight(command):
@@ -270,6 +313,8 @@ class Rig(ExitStack):
     def _on_results(self, body):
         self._crash_at("before publish")
         results = decode_results(body)
+        if results.deadline:
+            self._report_progress()
         for told in results.orders:
             order = self._sale_of(told.id).orders[told.id]
             assert (told.status, told.position) == (order.status, order.position), "not committed"

@@ -12,12 +12,13 @@ import pytest
 from msgspec.structs import replace
 
 from inventory.lines import Line
-from orders.messages import Action, Amend, PlaceOrder
+from orders.messages import Action, Amend, PlaceOrder, Status
 from sequencer import loop
+from sequencer.book import deadlines, holds, placing
 from sequencer.book.batch import Batch
 from sequencer.leadership import Lease
 from sequencer.models import Leader
-from tests.simulation.rig import CRASH_POINTS, Rig, seen
+from tests.simulation.rig import CRASH_POINTS, Mismatch, Rig, seen
 
 LONG_RUN = int(os.environ.get("SIMULATION_RUNS", 0))
 EVENTS = 50  # in each run
@@ -49,15 +50,17 @@ AIMS = [
 ]
 ODDS = {
     "order": 25, "amend": 22, "wait": 20, "retry": 6, "restock": 7, "change_terms": 5,
-    "interrupt": 2, "resume": 6, "change_variant": 2, "take_over": 3, "wake_the_deposed": 5,
+    "interrupt": 2, "resume": 6, "change_variant": 5, "take_over": 3, "wake_the_deposed": 5,
+    "stall": 7, "unstall": 3, "pause_in_draw": 8,
 }  # fmt: skip
 MUST_BE_SEEN = {
     *(f"crash {point}" for point in CRASH_POINTS),
     "duplicate",
-    "place: new to pending",
+    "decide_new: new to pending",
+    "decide_new: new to price_changed",
     "decide_in_turn: entered to held",
     "decide_in_turn: entered to waiting",
-    "call_up: waiting to held",
+    "promote_or_refuse: waiting to held",
     "expire: held to expired",
     "confirm: expired to confirmed",
     "confirm: expired to refund_due",
@@ -127,8 +130,32 @@ class History:
         return self._send(again + changed)
 
     def wait(self, sale):
-        self.rig.now += seconds(self.random.choice([1, 1, 2, 3, 6]))
+        self.rig.wait(seconds(self.random.choice([1, 1, 2, 3, 6])))
         return self.rig.now
+
+    def stall(self, sale):
+        commands = [self._placing(sale), *filter(None, [self._amending(sale)])]
+        self.rig.stall(commands)
+        return commands
+
+    def unstall(self, sale):
+        self.rig.unstall()
+
+    def pause_in_draw(self, sale):
+        """Enters a crowd, lets the draw begin, and adds stock while it is paused."""
+        if sale.drawn or not sale.terms.draw:
+            return None
+        crowd = [replace(self._placing(sale), buyer=f"shop:fan-{n}") for n in range(6)]
+        self._send(crowd)
+        self.rig.settle()
+        self.rig.wait(max(sale.terms.opens_at - self.rig.now, seconds(0)) + seconds(1))
+        for _ in range(self.random.randint(5, 7)):
+            self.rig.step()
+        self.rig.change_terms(sale, paused=True)
+        self.rig.restock(sale, [Line(sku, add=2) for sku in SKUS])
+        self.rig.settle()
+        self.rig.change_terms(sale, paused=False)
+        return crowd
 
     def restock(self, sale):
         lines = [
@@ -166,8 +193,8 @@ class History:
     def change_variant(self, sale):
         pk = self.random.choice(list(sale.variants))
         fields = {
-            "archived": self.random.random() < 0.3,
-            "price": Decimal(self.random.randint(0, 2)),
+            "archived": self.random.random() < 0.15,
+            "price": Decimal(self.random.choice([0, 10, 20, 30])),
         }
         self.rig.change_variant(sale, pk, **fields)
         return pk, fields
@@ -188,6 +215,7 @@ class History:
             quantity=self.random.choice([1, 1, 1, 2, 3]),
             waitlist=self.random.random() < 0.6,
             received_at=self.rig.now + seconds(self.random.choice([0, 0, 0, 0, -1, -3, 2])),
+            max_price=self.random.choice([None, None, Decimal(20)]),
         )
 
     def _amending(self, sale):
@@ -210,6 +238,7 @@ class History:
                 ["x", "y", "z" if action is Action.CONFIRM else ""]
             ),
             seconds=self.random.choice([None, 1, 60]),
+            if_status=self.random.choice([None, None, None, Status.WAITING, Status.HELD]),
         )
 
     def _send(self, commands):
@@ -226,7 +255,7 @@ def simulate(runs):
         history = History(Random(seed))
         try:
             history.play()
-        except Exception as error:
+        except (Exception, Mismatch) as error:
             error.add_note("\n".join([f"With seed {seed}:", *history.story]))
             raise
 
@@ -259,9 +288,49 @@ def ignore_limits(monkeypatch):
     monkeypatch.setattr(Batch, "is_over_limit", lambda batch, order: False)
 
 
-@pytest.mark.parametrize("sabotage", [forget_stored_ids, drop_the_fence, ignore_limits])
+def ignore_max_price(monkeypatch):
+    monkeypatch.setattr(placing, "_costs_more_than_accepted", lambda order: False)
+
+
+def charge_entries_the_price_at_the_draw(monkeypatch):
+    def fix(order, real=placing._fix_position_and_price):
+        order.price = None
+        real(order)
+
+    monkeypatch.setattr(placing, "_fix_position_and_price", fix)
+
+
+def ignore_if_status(monkeypatch):
+    def cancel(batch, order, command):
+        return holds._cancel(batch, order, replace(command, if_status=None))
+
+    monkeypatch.setitem(holds._ACTIONS, Action.CANCEL, cancel)
+
+
+def pass_luckier_entries(monkeypatch):
+    monkeypatch.setattr(placing, "_luckier_entry_has_lost", lambda order: False)
+
+
+def wait_for_no_worker(monkeypatch):
+    monkeypatch.setattr(deadlines.Progress, "seen_until", lambda self, workers: self.ticked_at)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "sabotage",
+    [
+        forget_stored_ids,
+        drop_the_fence,
+        ignore_limits,
+        ignore_max_price,
+        charge_entries_the_price_at_the_draw,
+        ignore_if_status,
+        pass_luckier_entries,
+        wait_for_no_worker,
+    ],
+)
 def test_it_catches_a_sequencer_that_was_broken_on_purpose(db, monkeypatch, sabotage):
     sabotage(monkeypatch)
 
-    with pytest.raises(AssertionError):
+    with pytest.raises(Mismatch):
         simulate(200)

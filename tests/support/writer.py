@@ -61,11 +61,13 @@ class Writer:
         change.refresh_from_db()
         return change
 
-    def placing(self, sale, sku, buyer, quantity=1, *, key=None, waitlist=False, at=None):
+    def placing(
+        self, sale, sku, buyer, quantity=1, *, key=None, waitlist=False, at=None, max_price=None
+    ):
         buyer = buyer if ":" in buyer else f"shop:{buyer}"
         new_id = order_id(sale.slug, buyer, str(key or next(self._numbers)).encode())
         variant = sale.variants.get(sku=sku)
-        return PlaceOrder(new_id, variant.pk, buyer, quantity, waitlist, at or self.now)
+        return PlaceOrder(new_id, variant.pk, buyer, quantity, waitlist, at or self.now, max_price)
 
     def place(self, *arguments, **options):
         """The order's document, once the sequencer has done all that it can."""

@@ -15,6 +15,7 @@ from flashsale.rehearsal.crowd import percentile
 from flashsale.rehearsal.playing import Figures, RehearsalError, Rush, hidden_copy, hold_draw
 from flashsale.server.limits import allow_many_sockets
 from inventory.models import Sale
+from orders.totals import totals_of
 from sequencer.audit import audit
 
 MAX_BUYERS = 2_000_000
@@ -116,5 +117,5 @@ def _outcome(copy: Sale, figures: Figures) -> Iterator[tuple[str, str]]:
     for_sale = copy.variants.filter(price__isnull=False)
     left = for_sale.aggregate(units=Sum("stock__available"))["units"]
     yield "Sold out", sold_out or (f"no, units left: {left:,}" if left else "at the opening")
-    outcomes = copy.tallies.latest("second").outcomes
+    outcomes = totals_of(copy).outcomes
     yield "Outcomes", ", ".join(f"{name} {count:,}" for name, count in sorted(outcomes.items()))
