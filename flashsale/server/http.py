@@ -14,7 +14,7 @@ from uvicorn.server import ServerState
 from flashsale.server.asgi import content_length, server_headers
 from flashsale.server.bodies import MAX_FAST_BODY_BYTES
 from flashsale.server.exchange import Exchange
-from flashsale.server.heads import MAX_HEAD_BYTES, Head, read_head
+from flashsale.server.heads import MAX_HEAD_BYTES, Head, read_head, without_upgrade
 from flashsale.server.lanes import DECLINED, failure
 from flashsale.server.short_cut import ShortCut, find_short_cut
 from flashsale.server.slow_clients import Budget, Deadline
@@ -35,13 +35,6 @@ unsent = Budget(128 * 2**20)  # replies to slow readers
 
 class HttpProtocol(asyncio.Protocol):
     _transport: asyncio.Transport
-    _received = b""  # and not yet a part of the request in hand
-    _call: tuple[Head, FastRequest, HeaderBlock] | None = None  # in hand, on the short cut
-    _exchange: Exchange | None = None  # in hand, by ASGI
-    _has_unread = False
-    _is_writable = True
-    _is_last = False  # the connection closes after the request in hand
-    _is_refused = False
 
     def __init__(
         self,
@@ -55,6 +48,14 @@ class HttpProtocol(asyncio.Protocol):
         self._app_state = app_state
         self._loop = _loop or asyncio.get_running_loop()
         self._deadline = Deadline(self._loop, self._time_is_up)
+        self._received = b""  # and not yet a part of the request in hand
+        # The request in hand is one or the other: on the short cut, or by ASGI.
+        self._call: tuple[Head, FastRequest, HeaderBlock] | None = None
+        self._exchange: Exchange | None = None
+        self._has_unread = False
+        self._is_writable = True
+        self._is_last = False  # the connection closes after the request in hand
+        self._is_refused = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -128,9 +129,13 @@ class HttpProtocol(asyncio.Protocol):
         self._received = self._received.lstrip(b"\r\n")  # some clients end a body with a line break
         if (head := read_head(self._received)) is None:
             self._deadline.shorten(REQUEST_SECONDS)
-        elif head.asks_for_socket:
-            self._become_socket(head)
-        elif short_cut := find_short_cut(head, self._is_from_proxy):
+            return
+        if b"upgrade" in head.headers:
+            if head.headers[b"upgrade"].lower() == b"websocket":
+                self._become_socket(head)
+                return
+            head = without_upgrade(head)
+        if short_cut := find_short_cut(head, self._is_from_proxy):
             self._take_short_cut(head, short_cut)
         else:
             self._received = self._received[head.size :]
@@ -181,15 +186,23 @@ class HttpProtocol(asyncio.Protocol):
             return
         if not head.keeps_alive:
             self._is_last = True
+        self._deadline.set(IDLE_SECONDS)  # a write that is not taken whole makes it longer
         self._write(reply, standard, b"" if head.method == b"HEAD" else reply.body)
-        self._end_request()
+        if self._is_last or self._received:
+            self._go_on()
 
     def _write(self, reply: Reply, standard: HeaderBlock, body: bytes) -> None:
         # Unlike uvicorn we check no header: all are constants, or have passed `encode_headers`.
-        own = server_headers(*self._server.default_headers)
-        closing = b"connection: close\r\n" if self._is_last else b""
-        lines = (STATUS_LINE[reply.status], own, reply.headers, standard, content_length(reply))
-        head = b"".join((*lines, closing, b"\r\n"))
+        head = b"".join(
+            (
+                STATUS_LINE[reply.status],
+                server_headers(*self._server.default_headers),
+                reply.headers,
+                standard,
+                content_length(reply),
+                b"connection: close\r\n\r\n" if self._is_last else b"\r\n",
+            )
+        )
         if len(body) <= SMALL_REPLY_BYTES:
             self._transport.write(head + body)
             return
@@ -212,10 +225,10 @@ class HttpProtocol(asyncio.Protocol):
         if self._exchange and self._exchange.is_read and self._exchange.is_answered:
             self._exchange.end()
             self._exchange = None
-            self._end_request()
+            self._wait_for_client()
+            self._go_on()
 
-    def _end_request(self) -> None:
-        self._wait_for_client()
+    def _go_on(self) -> None:
         if self._is_last:
             self._transport.close()
         elif self._received:

@@ -37,6 +37,7 @@ def read_handshake(head: Head) -> Handshake:
     if (
         parts is None
         or head.method != b"GET"
+        or b"upgrade" not in head.headers.get(b"connection", b"").lower()
         or head.headers.get(b"sec-websocket-version") != b"13"
         or not _KEY.fullmatch(head.headers.get(b"sec-websocket-key", b""))
     ):

@@ -23,8 +23,10 @@ async def preview(slug: str, session_key: str, send_queue: SendQueue) -> None:
                 turn_away(send_queue)
                 return
             listing, available = found
-            if event := shown.update(listing, available.__getitem__):
-                send_queue.put(event)
+            heard = shown.number
+            shown.update(listing, available.__getitem__)
+            if shown.number > heard:
+                send_queue.put(shown.since(heard))
         await asyncio.sleep(POLL_SECONDS)
     audiences.join(catalogue.listings[slug], send_queue)
 

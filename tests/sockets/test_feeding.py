@@ -113,13 +113,22 @@ def test_of_too_many_orders_old_refusals_are_left_out(writer, monkeypatch):
     assert standing_orders([(sale.slug, "shop:a")]) == [won, *refused[-2:]]
 
 
-def test_stock_is_gathered_and_encoded_once_and_a_stalled_client_delays_nobody(writer, monkeypatch):
-    sale = writer.create_sale({"42": 100})
-    catalogue, audiences = Catalogue(), stock.Audiences()
+@pytest.fixture
+def catalogue(writer, monkeypatch):
+    monkeypatch.setattr(stock, "catalogue", Catalogue())
+    return stock.catalogue
+
+
+def on_show(catalogue, sale):
+    audiences = stock.Audiences()
     catalogue.apply(catalogue.fetch())
     catalogue.listeners.append(audiences.note_update)
-    monkeypatch.setattr(stock, "catalogue", catalogue)
-    listing = catalogue.listings[sale.slug]
+    return audiences, catalogue.listings[sale.slug]
+
+
+def test_stock_is_gathered_and_encoded_once_and_a_stalled_client_delays_nobody(writer, catalogue):
+    sale = writer.create_sale({"42": 100})
+    audiences, listing = on_show(catalogue, sale)
 
     async def watch():
         stalled, *clients = (Client(reading=number > 0) for number in range(301))
@@ -133,6 +142,39 @@ def test_stock_is_gathered_and_encoded_once_and_a_stalled_client_delays_nobody(w
             assert client.events[1] is clients[0].events[1]
 
     asyncio.run(watch())
+
+
+def test_a_large_audience_is_told_in_turns_and_each_hears_all_that_it_missed(
+    writer, catalogue, monkeypatch
+):
+    monkeypatch.setattr(stock, "MIN_SOCKETS_A_TURN", 1)
+    sale = writer.create_sale({"41": 9, "42": 9})
+    audiences, listing = on_show(catalogue, sale)
+    first, second = [], []
+
+    def sell_one(sku):
+        catalogue.note_levels(sale.slug, [(listing.items[sku].id, 1000, 8)])
+
+    def listener(heard):
+        def send_now(text):
+            heard.append([variant["sku"] for variant in json.loads(text)["variants"]])
+            if heard is first and len(heard) == 2:
+                sell_one("42")  # between two turns
+            return True
+
+        return SendQueue(None, send_now)
+
+    async def watch():
+        for heard in (first, second):
+            audiences.join(listing, listener(heard))
+        sell_one("41")
+        async with asyncio.timeout(60):
+            while len(first) < 3:
+                await asyncio.sleep(0.01)
+
+    asyncio.run(watch())
+
+    assert (first[1:3], second[1]) == ([["41"], ["42"]], ["41", "42"])
 
 
 def test_a_client_that_falls_too_far_behind_is_closed_rather_than_skipped():
