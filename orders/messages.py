@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-FORMAT_VERSION = 2  # 2 added `max_price` and `if_status`
+FORMAT_VERSION = 2  # 2 added `max_price`, `if_status` and `Adopt`
 MAX_QUANTITY = 1_000_000
 # Well below the 490 KiB that Artemis can write to its journal at once.
 MAX_FRAME_BYTES = 96 * 1024
@@ -90,13 +90,21 @@ class Amend(msgspec.Struct, array_like=True, tag="amend", gc=False):
     if_status: Status | None = None
 
 
+class Adopt(msgspec.Struct, array_like=True, tag="adopt", gc=False):
+    """Makes a guest's orders those of the account as which they have signed in."""
+
+    guest: str
+    account: str
+    received_at: Moment
+
+
 class Tick(msgspec.Struct, array_like=True, tag="tick", gc=False):
     """From the sequencer to itself: whatever the broker had stored by `at` is ahead of this."""
 
     at: Moment
 
 
-Command = PlaceOrder | Amend
+Command = PlaceOrder | Amend | Adopt
 
 
 class Frame(msgspec.Struct):

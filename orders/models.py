@@ -3,13 +3,17 @@
 from collections.abc import Collection
 from decimal import Decimal
 from enum import StrEnum
+from functools import reduce
+from operator import or_
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Cast
+from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
-from flashsale.accounts.buyers import MAX_BUYER_LENGTH, MAX_NAME_LENGTH
+from flashsale.accounts.buyers import MAX_BUYER_LENGTH, MAX_NAME_LENGTH, BuyerKind, kind_of
 from flashsale.db.bulk import BulkQuerySet
 from flashsale.db.lookups import Among
 from inventory.models import Sale, Variant
@@ -17,6 +21,7 @@ from inventory.money import DECIMAL_PLACES, MAX_DIGITS
 from orders.fields import HexIdField
 from orders.ids import id_range
 from orders.messages import Action, PaymentStatus, Reason, Status
+from orders.signals import erasing_buyer
 
 
 def choices(members: type[StrEnum]) -> list[tuple[str, str]]:
@@ -59,7 +64,8 @@ class OrderQuerySet(BulkQuerySet["Order"]):
         return self.filter(MAY_CLAIM, Among(CLAIM_KEY, claim_keys))
 
     def of_buyer(self, buyer: str) -> "OrderQuerySet":
-        return self.filter(id__range=id_range(buyer), buyer=buyer)
+        """For one. `orders.buyers` finds those of many."""
+        return self.filter(is_of_buyer(buyer))
 
 
 class Order(models.Model):
@@ -121,6 +127,45 @@ class Order(models.Model):
     @property
     def total(self) -> Decimal | None:
         return total_of(self.price, self.quantity)
+
+    @property
+    def total_with_postage(self) -> Decimal | None:
+        return None if self.total is None else self.total + self.sale.postage
+
+
+class Adoption(models.Model):
+    """An account that took over a guest's orders, whose ids still begin with the guest's tag."""
+
+    account = models.CharField(max_length=MAX_BUYER_LENGTH)
+    guest = models.CharField(max_length=MAX_BUYER_LENGTH)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["account", "guest"], name="adopted_once")]
+
+    def __str__(self) -> str:
+        return f"{self.guest} became {self.account}"
+
+
+def id_ranges_of(buyers: Collection[str]) -> set[tuple[str, str, str]]:
+    """Each buyer with the bounds within which ids of their orders lie. One may have several."""
+    tagged_as = [(buyer, buyer) for buyer in buyers]
+    if accounts := [buyer for buyer in buyers if kind_of(buyer) == BuyerKind.ACCOUNT]:
+        adoptions = Adoption.objects.filter(account__among=accounts)
+        tagged_as += adoptions.values_list("account", "guest")
+    return {(buyer, *id_range(name)) for buyer, name in tagged_as}
+
+
+def is_of_buyer(buyer: str) -> Q:
+    ranges = [Q(id__range=(low, high)) for _, low, high in id_ranges_of([buyer])]
+    return reduce(or_, ranges) & Q(buyer=buyer)
+
+
+@receiver(erasing_buyer)
+def _forget_guests(buyer: str, order_ids: Collection[str], **kwargs: Any) -> None:
+    # With the last of their orders, which could not be found without these.
+    if not Order.objects.of_buyer(buyer).exclude(id__among=list(order_ids)).exists():
+        Adoption.objects.filter(account=buyer).delete()
 
 
 class Payment(models.Model):

@@ -5,16 +5,15 @@ The database does the counting, so memory follows the number of variants and not
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 from itertools import islice
 
-from django.db import connection
 from django.db.models import Count, F, Max, Min, Q, Sum
 
+from flashsale.db.deadlines import long_read
 from inventory.models import LedgerEntry, Sale
 from orders.messages import PaymentStatus, Reason, Status
-from orders.models import Order, Payment, SaleTotals
+from orders.models import Adoption, Order, Payment, SaleTotals
 from orders.totals import Recount, recount, totals_of
 from sequencer.book.batch import COUNTED
 
@@ -31,23 +30,8 @@ UNNUMBERED = (Status.PENDING, Status.ENTERED, Status.CANCELLED, Status.REFUND_DU
 def audit(sale: Sale | None = None) -> list[str]:
     """A sentence for each mismatch in one sale, or in all. Safe while they are selling."""
     sales = Sale.objects.filter(pk=sale.pk) if sale else Sale.objects.order_by("pk")
-    with _snapshot():
+    with long_read():
         return [f"{each.slug}: {mismatch}" for each in sales for mismatch in _mismatches(each)]
-
-
-@contextmanager
-def _snapshot() -> Iterator[None]:
-    """Every query inside sees the same moment. `atomic` would take SQLite's write lock."""
-    if connection.in_atomic_block:
-        yield
-        return
-    mode = "DEFERRED" if connection.vendor == "sqlite" else "ISOLATION LEVEL REPEATABLE READ"
-    with connection.cursor() as cursor:
-        cursor.execute(f"BEGIN {mode}")
-        try:
-            yield
-        finally:
-            cursor.execute("ROLLBACK")
 
 
 def _mismatches(sale: Sale) -> Iterator[str]:
@@ -161,6 +145,8 @@ def _check_limits(sale: Sale) -> Iterator[str]:
         if limit is None:
             continue
         claims = sale.orders.filter(status__in=COUNTED).values_list("buyer", *per)
+        # What a guest and an account each had by right may together be more.
+        claims = claims.exclude(buyer__in=Adoption.objects.values("account"))
         over = claims.annotate(units=Sum("quantity")).filter(units__gt=limit)
         if changed_at := sale.limits_changed_at:
             # A lowered limit takes nothing away: it binds those who have ordered since.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from flashsale.db import clock
 from orders.messages import Command, Results, encode
@@ -19,6 +19,7 @@ from sequencer.chores import Chore, Chores
 from sequencer.leadership import Lease
 from sequencer.parking import park_commands, park_orphans, unpack
 from sequencer.statistics import Statistics
+from sequencer.store.adopting import adopt_guests
 from sequencer.store.loader import Loader
 from sequencer.store.preparing import prepare
 from sequencer.store.saving import save
@@ -113,6 +114,7 @@ class Sequencer:
     def _decide(self, commands: list[Command], batch: Batch) -> None:
         if batch.defers:
             failures.wait_for_locks_in_this_transaction()  # there is no way round them left
+        commands = adopt_guests(self._loader, batch, commands)
         prepare(self._loader, batch, commands)
         rules.run(batch, commands)
 
@@ -179,6 +181,5 @@ class Sequencer:
 
     def _beat(self) -> None:
         if time.monotonic() >= self._next_heartbeat:
-            clock.synchronise(connection)
             self._lease.beat(self._statistics.stored())
             self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS

@@ -12,7 +12,6 @@ from django.db.models import QuerySet
 
 from orders.messages import (
     MAX_FRAME_BYTES,
-    Amend,
     Command,
     PlaceOrder,
     Tick,
@@ -43,10 +42,12 @@ def park_orphans(loader: Loader, commands: list[Command]) -> list[Command]:
     missing = loader.load_variants({order.variant_id for order in new_orders})
     if not missing:
         return commands
-    park_commands(
-        (order for order in new_orders if order.variant_id in missing), UnknownVariant(missing)
-    )
-    return [each for each in commands if isinstance(each, Amend) or each.variant_id not in missing]
+
+    def is_orphan(command: Command) -> bool:
+        return isinstance(command, PlaceOrder) and command.variant_id in missing
+
+    park_commands(filter(is_orphan, commands), UnknownVariant(missing))
+    return [command for command in commands if not is_orphan(command)]
 
 
 def unpack(bodies: list[bytes], progress: Progress) -> tuple[list[Command], dict[str, int]]:

@@ -8,6 +8,7 @@ from flashsale.web.fast import HeaderBlock
 
 SIGN_IN = "shopper"
 GUEST = "guest"
+ORDER_KEY = "order-key"  # from the link in a guest's mail, for that order's page alone
 ASKER = "sign-in"  # ties a code to the browser that asked for it
 ASKED_FOR = "sign-in-address"  # where the latest code went
 
@@ -19,11 +20,11 @@ def is_secret(value: str) -> bool:
     return _SECRET.fullmatch(value) is not None
 
 
-def set_cookie(name: str, value: str, seconds: int | None = None) -> HeaderBlock:
+def set_cookie(name: str, value: str, seconds: int | None = None, path: str = "/") -> HeaderBlock:
     """The value must need no quoting. Unless told otherwise, it lasts as long as a sign-in."""
     age = settings.SIGN_IN_DAYS * 24 * 3600 if seconds is None else seconds
     secure = "; Secure" if settings.SESSION_COOKIE_SECURE else ""
-    line = f"set-cookie: {name}={value}; Max-Age={age}; Path=/; HttpOnly; SameSite=Lax{secure}"
+    line = f"set-cookie: {name}={value}; Max-Age={age}; Path={path}; HttpOnly; SameSite=Lax{secure}"
     return f"{line}\r\n".encode()
 
 

@@ -16,6 +16,7 @@ from flashsale.accounts.cookies import set_cookie
 from flashsale.accounts.sessions import Account
 from flashsale.accounts.tokens import issue_token
 from flashsale.db import clock
+from flashsale.storefront.adopting import adopt
 from flashsale.web.fast import PRIVATE_JSON, FastRequest, HeaderBlock, Reply
 from flashsale.web.languages import language_of
 from flashsale.web.problems import Problem
@@ -47,13 +48,15 @@ async def shopper(request: FastRequest) -> Reply:
     guest = request.query.get("guest")
     if guest != "only" and (account := await sessions.account_of(request.cookies)):
         cookie = await _note_visit(request, account)
-        return _introduce(account.buyer, cookie, account)
+        if former_guest := _guest_of(request.cookies):
+            cookie += await adopt(former_guest, account.buyer)
+        return introduce(account.buyer, cookie, account)
     if guest is None:
         return Reply(200, b'{"now":%d}' % _milliseconds())
     secret = request.cookies.get(cookies.GUEST, "")
     if not cookies.is_secret(secret):
         secret = secrets.token_urlsafe(24)
-    return _introduce(guest_named_by(secret), set_cookie(cookies.GUEST, secret))
+    return introduce(guest_named_by(secret), set_cookie(cookies.GUEST, secret))
 
 
 async def server_time(request: FastRequest) -> Reply:
@@ -82,8 +85,10 @@ async def _note_visit(request: FastRequest, account: Account) -> HeaderBlock:
     return set_cookie(cookies.SIGN_IN, str(secret))
 
 
-def _introduce(buyer: str, cookie: HeaderBlock, account: Account | None = None) -> Reply:
-    issued = issue_token(buyer, sign_in=account.sign_in if account else None)
+def introduce(
+    buyer: str, cookie: HeaderBlock, account: Account | None = None, sale: str | None = None
+) -> Reply:
+    issued = issue_token(buyer, sale, sign_in=account.sign_in if account else None)
     answer = {
         "buyer": buyer,
         "name": account.name if account else None,

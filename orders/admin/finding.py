@@ -14,9 +14,9 @@ from flashsale.accounts.buyers import BuyerKind, buyer_id
 from flashsale.accounts.shoppers import with_address
 from inventory.admin.parts import chosen_sale
 from inventory.models import Sale
-from orders.ids import LENGTH, TAG_DIGITS, id_range
+from orders.ids import LENGTH, TAG_DIGITS
 from orders.messages import Status
-from orders.models import Order, Payment
+from orders.models import Order, Payment, is_of_buyer
 from orders.payments.models import Checkout
 
 MAX_MATCHES = 10_000  # of one payment reference, or of one payer's address
@@ -32,7 +32,7 @@ def matching(term: str) -> Q:
 
     found = Q(id__among=[order_id for (order_id,) in ids])
     for buyer in buyers:
-        found |= Q(id__range=id_range(buyer), buyer=buyer)
+        found |= is_of_buyer(buyer)
     digits = term.lower()
     if TAG_DIGITS <= len(digits) <= LENGTH and not digits.strip("0123456789abcdef"):
         found |= Q(id__range=(digits.ljust(LENGTH, "0"), digits.ljust(LENGTH, "f")))

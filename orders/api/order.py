@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from flashsale.accounts.buyers import PlainText
+from flashsale.accounts.buyers import BuyerKind, PlainText, kind_of
 from flashsale.accounts.callers import Caller, authenticate, require_key
 from flashsale.web.fast import FastRequest, Reply, parse_json
 from flashsale.web.problems import Problem, not_found
@@ -56,7 +56,7 @@ _NOT_DONE = {
 
 async def read_order(request: FastRequest, order_id: str) -> Reply:
     caller = await authenticate(request.headers.get(b"authorization"))
-    _check_id(caller, order_id)
+    await _check_id(caller, order_id)
     seconds = request.wait_seconds()
     order = await (results.wait(order_id, seconds) if seconds else results.find(order_id))
     if order is None:
@@ -70,7 +70,7 @@ async def amend_order(request: FastRequest, order_id: str, action: Action) -> Re
         caller = await authenticate(request.headers.get(b"authorization"))
         if action is not Action.CANCEL:
             require_key(caller)
-        _check_id(caller, order_id)
+        await _check_id(caller, order_id)
         details = msgspec.structs.asdict(parse_json(request.body or b"{}", _decoders[action]))
         if caller.buyer:
             await _check_is_theirs(caller, order_id)
@@ -102,11 +102,14 @@ async def _check_is_theirs(caller: Caller, order_id: str) -> None:
     _check_owner(caller, order)
 
 
-def _check_id(caller: Caller, order_id: str) -> None:
-    if not ids.is_order_id(order_id) or (
-        caller.buyer and not order_id.startswith(ids.buyer_tag(caller.buyer))
-    ):
+async def _check_id(caller: Caller, order_id: str) -> None:
+    if not ids.is_order_id(order_id):
         raise not_found("order")
+    if caller.buyer and not order_id.startswith(ids.buyer_tag(caller.buyer)):
+        # Only a decided order can show that it came to an account from a guest.
+        is_account = kind_of(caller.buyer) == BuyerKind.ACCOUNT
+        if not (is_account and await results.find(order_id)):
+            raise not_found("order")
 
 
 def _check_owner(caller: Caller, order: OrderDocument) -> None:

@@ -3,11 +3,12 @@
 from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
-from django.urls import reverse
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from flashsale.accounts.buyers import BuyerKind, kind_of
-from flashsale.accounts.shoppers import account_emails
+from flashsale.accounts.shoppers import account_emails, account_languages
+from flashsale.web.languages import offered
+from orders.links import order_url
 from orders.messages import Status
 from orders.models import Order
 from orders.notifications.models import Mail
@@ -40,9 +41,9 @@ def compose(mail: Mail) -> EmailMultiAlternatives | None:
         "order": order,
         "sale": order.sale,
         "checkout": order.checkouts.filter(state=Checkout.State.PAID).first(),
-        "url": settings.SITE_URL + reverse("storefront:order", args=[order.id]),
+        "url": order_url(order.id, order.buyer),
     }
-    with timezone.override(order.sale.time_zone):
+    with timezone.override(order.sale.time_zone), translation.override(_language_of(order)):
         subject, text, html = (
             render_to_string(f"mail/{kind.name.lower()}.html", {**context, "layout": layout})
             for layout in ("mail/subject.txt", "mail/layout.txt", "mail/layout.html")
@@ -56,3 +57,12 @@ def email_of(order: Order) -> str | None:
     if kind_of(order.buyer) == BuyerKind.ACCOUNT:
         return account_emails([order.buyer]).get(order.buyer)
     return order.checkouts.paid().values_list("email", flat=True).first()
+
+
+def _language_of(order: Order) -> str:
+    if kind_of(order.buyer) == BuyerKind.ACCOUNT:
+        last_used = account_languages([order.buyer]).get(order.buyer)
+    else:
+        latest_first = order.checkouts.order_by("-created_at")
+        last_used = latest_first.values_list("language", flat=True).first()
+    return offered(last_used) or settings.LANGUAGE_CODE

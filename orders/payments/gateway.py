@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 import stripe
@@ -88,3 +89,8 @@ class CheckoutSession(msgspec.Struct):
             **msgspec.structs.asdict(recipient.address or Address()),
         }
         return {name: (text or "").replace("\x00", "") for name, text in fields.items()}
+
+
+def locale_of(language: str) -> Any:
+    """Stripe's name for one of the shop's languages. For another, it goes by the browser."""
+    return {"en": "en", "de": "de", "fr": "fr", "es": "es", "zh-hans": "zh"}.get(language, "auto")

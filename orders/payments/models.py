@@ -52,6 +52,7 @@ class Checkout(Retried):
     problem = models.CharField(_("problem"), max_length=MAX_PROBLEM_LENGTH, blank=True)
 
     email = models.CharField(_("e-mail"), blank=True, db_index=True)  # in lower case
+    language = models.CharField(blank=True, db_default="")  # in which its page was asked for
     name = models.CharField(_("name"), blank=True)
     line1 = models.CharField(blank=True)
     line2 = models.CharField(blank=True)

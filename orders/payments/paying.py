@@ -11,6 +11,7 @@ import msgspec
 import stripe
 from django.conf import settings
 from django.urls import reverse
+from django.utils import translation
 from django.utils.translation import gettext as _
 from rest_framework.utils.urls import replace_query_param
 
@@ -20,13 +21,14 @@ from flashsale.db import clock
 from flashsale.db.retrying import describe
 from flashsale.web.database import in_database
 from flashsale.web.fast import FastRequest, Reply
+from flashsale.web.languages import language_of
 from flashsale.web.problems import Problem, not_found
 from inventory.models import Sale
 from orders.ids import is_order_id
 from orders.messages import Status, encode
 from orders.models import Order
 from orders.notifications.letters import email_of
-from orders.payments.gateway import client, minor_units
+from orders.payments.gateway import client, locale_of, minor_units
 from orders.payments.models import Checkout
 
 if TYPE_CHECKING:
@@ -64,7 +66,7 @@ async def start_checkout(request: FastRequest, order_id: str) -> Reply:
     elif sale.takes_payment and settings.STRIPE_IS_SET_UP and not sale.rehearsal:
         back_url = request.full.build_absolute_uri(reverse("storefront:order", args=[order.id]))
         page = await in_database(_open_page, order)
-        url = page or await _new_page(order, back_url)
+        url = page or await _new_page(order, back_url, language_of(request))
     else:
         raise Problem(409, "not_payable", _("This sale cannot be paid for here."))
     return Reply(200, encode(CheckoutDocument(url)))
@@ -83,10 +85,12 @@ def _open_page(order: Order) -> str | None:
     return pages.values_list("url", flat=True).first()
 
 
-async def _new_page(order: Order, back_url: str) -> str:
+async def _new_page(order: Order, back_url: str, language: str) -> str:
     email = await in_database(email_of, order) if order.buyer.startswith(BuyerKind.ACCOUNT) else ""
     try:
-        terms = _terms(order, back_url, email)
+        with translation.override(language):
+            terms = _terms(order, back_url, email)
+        terms["locale"] = locale_of(language)
         async with asyncio.timeout(WAIT_SECONDS):
             session = await asyncio.wrap_future(_threads.submit(_create_session, terms))
     except (
@@ -101,16 +105,15 @@ async def _new_page(order: Order, back_url: str) -> str:
         logger.error("Stripe refused a page for order %s: %s", order.id, describe(error))
         detail = _("The payment page could not be opened. Please tell the shop.")
         raise Problem(502, "payment_provider", detail) from None
-    return await in_database(_keep_page, order, session)
+    return await in_database(_keep_page, order, session, language)
 
 
 def _create_session(terms: "SessionCreateParams") -> stripe.checkout.Session:
     return client().v1.checkout.sessions.create(terms)
 
 
-def _keep_page(order: Order, session: stripe.checkout.Session) -> str:
+def _keep_page(order: Order, session: stripe.checkout.Session, language: str) -> str:
     """Of two clicks, one page is kept. Nobody learns the other's address, so nobody pays there."""
-    assert order.total is not None
     assert order.expires_at is not None
     expires_at = datetime.fromtimestamp(session.expires_at, UTC)
     checkout, _created = order.checkouts.get_or_create(
@@ -118,7 +121,8 @@ def _keep_page(order: Order, session: stripe.checkout.Session) -> str:
         defaults={
             "id": session.id,
             "url": str(session.url),
-            "amount": order.total + order.sale.postage,
+            "amount": order.total_with_postage,
+            "language": language,
             "currency": order.sale.currency,
             "expires_at": expires_at,
             "due_at": min(order.expires_at - LAST_LOOK, expires_at),

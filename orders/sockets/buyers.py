@@ -4,13 +4,11 @@ import asyncio
 from collections.abc import Collection
 from itertools import islice
 
-from django.db import connection
-
 from flashsale.db.outages import Outage
 from flashsale.web.database import in_database
 from flashsale.web.problems import Problem
+from orders.buyers import select_orders_of
 from orders.documents import documents_by_id
-from orders.ids import id_range
 from orders.messages import OrderDocument, Results, Status
 from orders.sockets.places import Waiter, places
 from orders.sockets.send_queue import SendQueue, message
@@ -19,7 +17,7 @@ from orders.worker.feed import feed
 # A sale's slug, and a buyer.
 Key = tuple[str, str]
 
-BUYERS_PER_QUERY = 250  # SQLite joins at most 500 selects
+BUYERS_PER_QUERY = 250
 # Tokens that come within this time of a query share the next one.
 QUERY_SPACING_SECONDS = 0.02
 MAX_SOCKETS_PER_BUYER = 100
@@ -122,26 +120,20 @@ class Followers:
 
 def standing_orders(keys: Collection[Key]) -> list[OrderDocument]:
     """These buyers' orders, oldest change first. Of too many, old refusals are left out first."""
-    # A select for each buyer, with no other condition: given one OR, or the sale, a planner
-    # whose statistics are from before the rush reads every order of the sale instead.
-    ranges = {id_range(buyer) for _, buyer in keys}
-    select = (
-        "SELECT id, sale_id, buyer, status, change FROM orders_order WHERE id BETWEEN %s AND %s"
-    )
-    sql = f"""
+    rows = select_orders_of(
+        {buyer for _, buyer in keys},
+        f"""
         SELECT CAST(ranked.id AS text), slug, buyer
         FROM (
             SELECT id, sale_id, buyer, ROW_NUMBER() OVER (
                 PARTITION BY sale_id, buyer ORDER BY status = 'refused', change DESC
             ) AS number
-            FROM ({" UNION ALL ".join([select] * len(ranges))}) AS theirs
+            FROM theirs
         ) AS ranked
         JOIN inventory_sale ON inventory_sale.id = sale_id
         WHERE number <= {MAX_ORDERS_AT_FIRST}
-    """
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [bound for bounds in ranges for bound in bounds])
-        rows = cursor.fetchall()
+        """,
+    )
     wanted = set(keys)
     ids = [order_id for order_id, slug, buyer in rows if (slug, buyer) in wanted]
     return sorted(documents_by_id(ids).values(), key=lambda order: order.change) if ids else []

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from orders.messages import Command, PlaceOrder
+from orders.messages import Amend, Command, PlaceOrder
 from sequencer.book import waiting
 from sequencer.book.batch import Batch
 from sequencer.book.holds import amend
@@ -13,6 +13,6 @@ def run(batch: Batch, commands: Iterable[Command]) -> None:
     for command in commands:
         if isinstance(command, PlaceOrder):
             decide_new(batch, command)
-        else:
+        elif isinstance(command, Amend):
             amend(batch, command)
     waiting.serve_where_stock_moved(batch)

@@ -48,6 +48,7 @@ def test_a_winner_learns_the_deadline_in_the_sales_time_zone(writer, server, set
     assert message["Subject"].endswith(deadline)
     for part in parts(message):
         assert deadline in part
+        assert "Total: $19.90" in part
         assert f"{settings.SITE_URL}/orders/{order.id}/" in part
 
 

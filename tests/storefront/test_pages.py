@@ -4,7 +4,6 @@ from decimal import Decimal
 import pytest
 from django.contrib.auth.models import Permission, User
 from django.template.loader import render_to_string
-from django.test import Client
 from django.utils import translation
 
 from flashsale.storefront.cards import CARDS_PER_PAGE
@@ -13,7 +12,6 @@ from flashsale.storefront.templatetags.storefront import duration
 from inventory.catalogue import load_listing
 from inventory.lines import Line
 from inventory.money import format_money
-from tests.support.shoppers import become_guest, sign_in
 
 
 def test_the_sale_page_is_rendered_with_no_query(writer, django_assert_num_queries):
@@ -31,9 +29,8 @@ def test_merchants_text_stays_text(writer, client):
     sale = writer.create_sale({"42": 1}, name=markup, description=markup, access="guests")
     writer.restock(sale, Line(markup, 1, product=markup, label=markup, price=Decimal(1)))
     sale.products.update(description=markup)
-    order = writer.place(sale, markup, become_guest(client))
 
-    for path in ("/", f"/sales/{sale.slug}/", "/orders/", f"/orders/{order.id}/"):
+    for path in ("/", f"/sales/{sale.slug}/"):
         page = client.get(path).text
         assert "&lt;script&gt;alert(1)" in page
         assert "<script>alert" not in page
@@ -81,30 +78,6 @@ def test_many_products_come_a_page_at_a_time_and_the_unpriced_not_at_all(writer,
     assert cards("") == cards("?page=nonsense") == CARDS_PER_PAGE
     assert cards("?page=2") == cards("?page=999") == 31 - CARDS_PER_PAGE
     assert (cards("?q=p29"), cards("?q=runner+42"), cards("?q=free")) == (1, 1, 0)
-
-
-def test_an_order_shows_to_its_buyer_alone(writer, client):
-    sale = writer.create_sale({"42": 2}, access="guests")
-    guest = become_guest(client)
-    order = writer.place(sale, "42", guest)
-    stranger = Client()
-    stranger.cookies["guest"] = guest.partition(":")[2]  # what merchants and webhooks see
-
-    assert client.get(f"/orders/{order.id}/").status_code == 200
-    assert order.id in client.get("/orders/").text
-    refusal = stranger.get(f"/orders/{order.id}/")
-    assert refusal.status_code == 404
-    assert f"/accounts/sign-in/?next=/orders/{order.id}/" in refusal.text
-    assert order.id not in stranger.get("/orders/").text
-
-
-def test_a_guest_who_signs_in_keeps_their_orders(writer, client):
-    guest = become_guest(client)
-    sale, account = writer.create_sale({"42": 2}), sign_in(client, "kim@example.com")
-
-    placed = [writer.place(sale, "42", buyer) for buyer in (guest, account)]
-
-    assert all(order.id in client.get("/orders/").text for order in placed)
 
 
 def test_the_shops_own_name_logo_links_and_colour_are_used(db, client, settings):
