@@ -48,7 +48,7 @@ def main(scale: float = 1) -> None:
         print(f"  {share:.0%} of {name} by itself, at {rate:,.0f}/s (target 70%)")
 
 
-def places(variant_id: int, count: int) -> list[PlaceOrder]:
+def new_orders(variant_id: int, count: int) -> list[PlaceOrder]:
     buyers = (f"shop:customer-{secrets.token_hex(6)}" for _ in range(count))
     return [
         PlaceOrder(order_id("sale", buyer, b"key"), variant_id, buyer, 1, False, datetime.now(UTC))
@@ -59,7 +59,11 @@ def places(variant_id: int, count: int) -> list[PlaceOrder]:
 def _book(count: int) -> float:
     sale = state.Sale(1, state.Terms("sale", opens_at=LONG_AGO))
     variant = state.Variant(1, sale, "SKU", 1, Decimal(1), False, count, 0, 0)
-    book, queue, began = state.Book({1: sale}, {1: variant}), places(1, count), time.perf_counter()
+    book, queue, began = (
+        state.Book({1: sale}, {1: variant}),
+        new_orders(1, count),
+        time.perf_counter(),
+    )
     for start in range(0, count, BATCH):
         commands.run(Batch(book, datetime.now(UTC)), queue[start : start + BATCH])
     assert variant.sold == count
@@ -74,7 +78,7 @@ def _new_variant(shop: Deployment, count: int) -> Any:
 
 def _sequencer(shop: Deployment, count: int) -> float:
     variant_id, _ = _new_variant(shop, count)
-    queue = [encode(place) for place in places(variant_id, count)]
+    queue = [encode(order) for order in new_orders(variant_id, count)]
     frames = [encode_frame(queue[start : start + FRAME]) for start in range(0, count, FRAME)]
     shop.webs[0].stop()
     transport, began = ArtemisTransport(shop.artemis.url), time.perf_counter()
@@ -105,7 +109,7 @@ def _insert(shop: Deployment, count: int, *, stock_django: bool) -> float:
     }
     rows = [
         order_row(number, id=new.id, buyer=new.buyer, received_at=new.received_at, **same)
-        for number, new in enumerate(places(variant_id, count), 1)
+        for number, new in enumerate(new_orders(variant_id, count), 1)
     ]
     began = time.perf_counter()
     for start in range(0, count, BATCH):

@@ -33,6 +33,26 @@ class Poll:
     missed: Results | None
 
 
+@dataclass
+class Coverage:
+    """Which change numbers have been passed on. Results may come late, twice or never."""
+
+    head: int  # all up to this one
+    # And the latest unbroken run beyond a gap, so that only the gap need be read from the database.
+    run_after: int = 0
+    run_through: int = 0
+
+    def add(self, after: int, through: int) -> None:
+        if after <= self.head:
+            self.head = max(self.head, through)
+            if self.run_after <= self.head:
+                self.head = max(self.head, self.run_through)
+        elif after == self.run_through:
+            self.run_through = through
+        else:
+            self.run_after, self.run_through = after, through
+
+
 class Feed(Mirror[Poll]):
     """Gives its listeners every change to an order at least once, though not always in order."""
 
@@ -43,8 +63,7 @@ class Feed(Mirror[Poll]):
         super().__init__()
         self.listeners: list[Callable[[Results], object]] = []
         self.sequencer_is_running = False
-        self._head: int | None = None  # every change up to this one has been passed on
-        self._beyond_gap = (0, 0)  # and so has this latest unbroken run of them
+        self._coverage: Coverage | None = None  # until the first poll
         self._due = 0  # what the broker has had a whole poll's time to bring
         self._room = threading.BoundedSemaphore(MAX_UNREAD_FRAMES)
 
@@ -59,7 +78,7 @@ class Feed(Mirror[Poll]):
         await super().run()
 
     def fetch(self) -> Poll:
-        head = self._head
+        head = self._coverage.head if self._coverage else None
         running, last_change = read_heartbeat()
         behind = head is not None and head < min(self._due, last_change)
         return Poll(head, last_change, running, _missed(head or 0, last_change) if behind else None)
@@ -67,7 +86,7 @@ class Feed(Mirror[Poll]):
     def apply(self, fetched: Poll) -> None:
         if fetched.head_before is None or fetched.last_change < fetched.head_before:
             # The first poll, or the database was restored from a backup.
-            self._head, self._beyond_gap = fetched.last_change, (0, 0)
+            self._coverage = Coverage(fetched.last_change)
         if fetched.missed:
             self._pass_on(fetched.missed)
             self._wanted.set()
@@ -86,20 +105,10 @@ class Feed(Mirror[Poll]):
             self._pass_on(results)
 
     def _pass_on(self, results: Results) -> None:
-        self._advance(results.after, results.through)
+        if self._coverage:
+            self._coverage.add(results.after, results.through)
         for listener in self.listeners:
             listener(results)
-
-    def _advance(self, after: int, through: int) -> None:
-        if self._head is None:
-            return
-        start, end = self._beyond_gap
-        if after > self._head:
-            self._beyond_gap = (start if after == end else after, through)
-        else:
-            self._head = max(self._head, through)
-            if start <= self._head:
-                self._head = max(self._head, end)
 
 
 def _missed(head: int, last_change: int) -> Results:

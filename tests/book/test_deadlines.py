@@ -123,26 +123,26 @@ def test_a_first_payment_after_a_cancellation_is_owed_back(writer):
     assert (outcomes(writer, order), writer.counts(sale, "42")) == (["refund_due"], (1, 0, 0))
 
 
-def test_a_hold_expires_on_time_across_a_restart_and_goes_to_the_next_in_line(writer):
+def test_a_hold_expires_on_time_across_a_restart_and_goes_to_the_next_who_waits(writer):
     sale = writer.create_sale({"42": 1}, hold_seconds=60)
-    line = [writer.place(sale, "42", buyer, waitlist=True) for buyer in "abc"]
+    waiters = [writer.place(sale, "42", buyer, waitlist=True) for buyer in "abc"]
 
     writer.advance(30)
     writer.restart()
     writer.advance(29.9)
-    assert outcomes(writer, *line) == ["held", "waiting", "waiting"]
+    assert outcomes(writer, *waiters) == ["held", "waiting", "waiting"]
     writer.advance(0.7)
 
-    assert outcomes(writer, *line) == ["expired", "held", "waiting"]
-    assert writer.read(line[1]).expires_at == writer.now + timedelta(hours=12)
-    assert writer.read(line[2]).place == 1
+    assert outcomes(writer, *waiters) == ["expired", "held", "waiting"]
+    assert writer.read(waiters[1]).expires_at == writer.now + timedelta(hours=12)
+    assert writer.read(waiters[2]).place == 1
 
 
 def test_a_timely_payment_counts_though_the_sequencer_returns_after_the_deadline(
     writer, monkeypatch
 ):
     sale = writer.create_sale({"42": 1}, hold_seconds=60)
-    order, in_line = (writer.place(sale, "42", buyer, waitlist=True) for buyer in "ab")
+    order, waiter = (writer.place(sale, "42", buyer, waitlist=True) for buyer in "ab")
     monkeypatch.setattr(loop, "MAX_BATCH_BYTES", 1)  # so that the payment is several batches away
     for buyer in "cdefg":
         writer.send(writer.placing(sale, "42", buyer))
@@ -152,7 +152,7 @@ def test_a_timely_payment_counts_though_the_sequencer_returns_after_the_deadline
     writer.restart()
     writer.settle()
 
-    assert outcomes(writer, order, in_line) == ["confirmed", "waiting"]
+    assert outcomes(writer, order, waiter) == ["confirmed", "waiting"]
 
 
 def test_queued_entries_are_all_drawn_ahead_of_every_later_order(writer, monkeypatch):

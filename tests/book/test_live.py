@@ -47,7 +47,7 @@ def test_the_lines_in_the_docs_give_a_buyer_their_rank(shop):
 def test_deadlines_that_pass_while_the_sequencer_is_down_cost_nobody_their_turn(brokered):
     shop = brokered
     holding = shop.create_sale({"42": 2}, hold_seconds=3600)
-    paid, unpaid, next_in_line, last = (
+    paid, unpaid, next_waiting, last = (
         shop.place(holding, "42", buyer, waitlist=True).json() for buyer in "abcd"
     )
     drawing = shop.create_sale({"42": 5}, draw=True, opens_at=FAR_OFF)
@@ -67,7 +67,7 @@ def test_deadlines_that_pass_while_the_sequencer_is_down_cost_nobody_their_turn(
         shop.sequencers[0].start()
 
     assert payment.status_code == 202
-    assert once_it_has_left(shop, next_in_line, "waiting")["status"] == "held"
+    assert once_it_has_left(shop, next_waiting, "waiting")["status"] == "held"
     statuses = [once_it_has_left(shop, order, "held")["status"] for order in (paid, unpaid, last)]
     assert statuses == ["confirmed", "expired", "waiting"]
     decided = [once_it_has_left(shop, order, "pending", "entered") for order in entries + later]

@@ -313,14 +313,14 @@ def test_a_hold_is_extended_up_to_its_cap_and_expires_only_then():
         ([2, 3], 1, []),
     ],
 )
-def test_stock_goes_to_the_first_in_line_who_can_use_it(wanted, added, promoted):
+def test_stock_goes_to_the_first_waiting_who_can_use_it(wanted, added, promoted):
     desk = Desk(stock=0, limit_per_buyer=None)
-    line = [desk.place(quantity=quantity, waitlist=True) for quantity in wanted]
-    assert [order.place for order in line] == list(range(1, len(line) + 1))
+    waiters = [desk.place(quantity=quantity, waitlist=True) for quantity in wanted]
+    assert [order.place for order in waiters] == list(range(1, len(waiters) + 1))
 
     desk.change(add=added)
 
-    assert [index for index, order in enumerate(line) if order.status == "confirmed"] == promoted
+    assert [index for index, order in enumerate(waiters) if order.status == "confirmed"] == promoted
 
 
 def test_a_promotion_does_not_search_the_list(monkeypatch):
@@ -348,12 +348,12 @@ def test_a_promoted_buyer_has_the_longer_hold(promoted_hold, given):
 
 def test_a_released_unit_passes_a_newcomer_in_the_same_batch():
     desk = Desk()
-    winner, in_line = desk.place("a"), desk.place("b", waitlist=True)
+    winner, waiter = desk.place("a"), desk.place("b", waitlist=True)
     newcomer = PlaceOrder("new", desk.shoe.id, "shop:c", 1, False, NOW)
 
     commands.run(desk.batch, [Amend("cancel", winner.id, Action.CANCEL, NOW, ""), newcomer])
 
-    assert (in_line.status, outcome(desk.batch.changed["new"])) == ("confirmed", "sold_out")
+    assert (waiter.status, outcome(desk.batch.changed["new"])) == ("confirmed", "sold_out")
 
 
 def test_a_full_list_has_room_again_when_someone_leaves():

@@ -73,7 +73,8 @@ def test_a_guests_order_opens_by_its_link_and_follows_them_into_their_account(sh
     link, cookie = shell(
         shop,
         "from flashsale.accounts.sessions import sign_in_many; from orders.links import order_url\n"
-        f"print(order_url('{order['id']}', 'guest:{order['buyer']}'), sign_in_many([{email!r}])[0][1])",
+        f"print(order_url('{order['id']}', 'guest:{order['buyer']}'))\n"
+        f"print(sign_in_many([{email!r}])[0][1])",
     ).split()
 
     assert laptop.get(f"{path}?key=0").status_code == 404
