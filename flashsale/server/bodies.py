@@ -10,13 +10,13 @@ from django.conf import settings
 
 from flashsale.accounts.callers import authenticate
 from flashsale.server.asgi import Receive
+from flashsale.server.fast_lane import MAX_FAST_BODY_BYTES
 from flashsale.server.slow_clients import Budget
 from flashsale.web.database import in_database
 from flashsale.web.fast import FastRequest
 from flashsale.web.problems import Problem
 from flashsale.web.staff import is_staff
 
-MAX_FAST_BODY_BYTES = 4096
 MAX_UPLOAD_BYTES = 100 * 2**20  # stock files and pictures have lower limits of their own
 MAX_BODY_SECONDS = 300
 MAX_PAUSE_SECONDS = 20
@@ -53,7 +53,7 @@ async def _is_merchants_upload(request: FastRequest) -> bool:
     if not (has_files and path.startswith("/admin/")):
         return False
     session_key = request.cookies.get(settings.SESSION_COOKIE_NAME)
-    if session_key and await in_database(is_staff, session_key):
+    if session_key and await in_database(is_staff, session_key, []):
         return True
     if _content_length(request) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
         raise Problem(413, "too_large", "Sign in to the admin, and then upload the file again.")

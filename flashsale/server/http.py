@@ -12,10 +12,9 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE
 from uvicorn.server import ServerState
 
 from flashsale.server.asgi import content_length, server_headers
-from flashsale.server.bodies import MAX_FAST_BODY_BYTES
 from flashsale.server.exchange import Exchange
+from flashsale.server.fast_lane import DECLINED, MAX_FAST_BODY_BYTES, failure
 from flashsale.server.heads import MAX_HEAD_BYTES, Head, read_head, without_upgrade
-from flashsale.server.lanes import DECLINED, failure
 from flashsale.server.short_cut import ShortCut, find_short_cut
 from flashsale.server.slow_clients import Budget, Deadline
 from flashsale.server.sockets import SocketProtocol, read_handshake
@@ -276,7 +275,7 @@ class HttpProtocol(asyncio.Protocol):
 
     def _leave(self) -> None:
         self._deadline.cancel()
-        self._server.connections.discard(self)  # type: ignore[arg-type]
+        self._server.connections.discard(self)
         unread.release(self._drop)
         unsent.release(self._drop)
         self._has_unread = False

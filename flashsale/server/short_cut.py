@@ -9,9 +9,8 @@ from functools import lru_cache
 import msgspec
 
 from flashsale.server.asgi import Scope
-from flashsale.server.bodies import MAX_FAST_BODY_BYTES
+from flashsale.server.fast_lane import MAX_FAST_BODY_BYTES, Target, find_target
 from flashsale.server.heads import Head, split_url
-from flashsale.server.lanes import Target, find_target
 
 REMEMBERED_URLS = 4096
 # So that they take a few megabytes at most. Looking one up anew takes some microseconds.

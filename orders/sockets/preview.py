@@ -32,7 +32,7 @@ async def preview(slug: str, session_key: str, send_queue: SendQueue) -> None:
 
 
 def _read_as_staff(slug: str, session_key: str) -> tuple[Listing, dict[int, int]] | None:
-    may_look = is_staff(session_key, "inventory.view_sale")
+    may_look = is_staff(session_key, ["inventory.view_sale"])
     if not (may_look and (sale := Sale.objects.filter(slug=slug).first())):
         return None
     listing, levels = load_listing(sale)

@@ -9,7 +9,7 @@ import pytest
 import uvicorn
 from uvicorn.server import ServerState
 
-from flashsale.server import lanes, routes, short_cut
+from flashsale.server import fast_lane, lanes, routes, short_cut
 from flashsale.server.http import HttpProtocol
 from flashsale.server.serving import PROTOCOL_OPTIONS
 from flashsale.web.fast import trusted_proxies
@@ -159,7 +159,12 @@ def server(settings):
     settings.TRUSTED_PROXIES = [PROXY]
     settings.ALLOWED_HOSTS = ["shop"]
     settings.CORS_ALLOWED_ORIGINS = ["https://friend"]
-    caches = (routes.fast_routes, short_cut._remembered, lanes._standard_headers, trusted_proxies)
+    caches = (
+        routes.fast_routes,
+        short_cut._remembered,
+        fast_lane._standard_headers,
+        trusted_proxies,
+    )
     for cache in caches:
         cache.cache_clear()
     yield Server()

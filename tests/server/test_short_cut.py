@@ -1,5 +1,7 @@
 """Whatever is asked, and however its bytes are split, we answer as plain uvicorn does."""
 
+import subprocess
+import sys
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from flashsale.server.bodies import MAX_FAST_BODY_BYTES
+from flashsale.server.fast_lane import MAX_FAST_BODY_BYTES
 from tests.server.conftest import PROXY, STRANGER
 
 OFFER_OF_HTTP2 = b"Upgrade: h2c\r\n"
@@ -151,3 +153,7 @@ def test_a_browsers_request_takes_the_short_cut_even_byte_by_byte(server, monkey
     [answer], _ = server.run(by_ours(server, [Request(b"POST", raw)], STRANGER, pieces))
 
     assert '"query":{"a":"1"},"arguments":{"name":"é"}' in answer.body.decode()
+
+
+def test_a_new_worker_can_import_the_protocol_before_django_is_set_up():
+    subprocess.run([sys.executable, "-c", "import flashsale.server.http"], check=True)
