@@ -35,6 +35,7 @@ class Inbox:
                 mail = (await reader.readuntil(b"\r\n.\r\n")).decode()
                 self.codes[_find(r"^To: (\S+)", mail)] = _find(r"^([A-Z]{4}-[A-Z]{4})", mail)
             writer.write(b"250 Noted\r\n")
+        writer.close()
 
 
 def main(scale: float = 1) -> None:
@@ -47,6 +48,8 @@ def main(scale: float = 1) -> None:
             add_shoppers(shop, int(STORED * scale))
             runner.run(_sign_in_crowd(shop, inbox, 50))  # to warm up
             rounds = [_round(shop, inbox, runner, scale) for _ in range(ROUNDS)]
+        server.close()
+        runner.run(asyncio.sleep(0.1))  # for the inbox to see its connections end
     by_rate, token, sign_in = (median(column) for column in zip(*rounds, strict=True))
     print(f"a token: {by_rate:.1f} orders by rate (target {TOKEN_TARGET}), {token:.1f} by CPU")
     print(f"signing in, mail included: {sign_in:.0f} orders by CPU (target {SIGN_IN_TARGET})")

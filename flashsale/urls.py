@@ -10,6 +10,7 @@ api_v1 = [
 urlpatterns = [
     path("api/v1/", include((api_v1, "api"))),
     path("api/", include("flashsale.server.openapi")),
+    path("admin/", include("flashsale.accounts.staff.urls")),
     path("admin/", admin.site.urls),
     path("", include("orders.payments.urls")),
     path("", include("flashsale.storefront.urls")),

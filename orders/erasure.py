@@ -1,9 +1,13 @@
 """Forgetting: an archived sale's refusals, and a buyer's personal data."""
 
 import secrets
+import time
+from math import inf
+from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext_lazy as _
 
 from flashsale.accounts.buyers import BuyerKind, buyer_id
@@ -13,7 +17,7 @@ from flashsale.db.bulk import delete_rows
 from flashsale.db.pacing import turns
 from inventory.models import Sale
 from orders.messages import PaymentStatus, Status
-from orders.models import Amendment, Order, Payment
+from orders.models import Amendment, Order, OrderQuerySet, Payment
 from orders.signals import erasing_buyer
 
 PIECE = 1000
@@ -27,19 +31,45 @@ WHAT_ERASING_DOES = _(
 )
 
 
-def purge_refusals(sale: Sale, seconds: float) -> int:
-    """Deletes for about this long, and says how many. Refusals with a payment stay."""
+class Erased(NamedTuple):
+    orders: int
+    account: bool
+
+
+def order_purge(sale: Sale) -> None:
+    """Marks the refusals that it has so far, which `purge_some` then deletes."""
     if not sale.archived:
         raise ValidationError(_("Only an archived sale's refusals can be purged."))
-    Sale.objects.filter(pk=sale.pk).update(purged_at=clock.now())
+    sale.purged_at = clock.now()
+    Sale.objects.filter(pk=sale.pk).update(purged_at=sale.purged_at)
+
+
+def purge_some() -> bool:
+    """A step of `deliver`. Says whether there may be more."""
+    marked = Sale.objects.filter(archived=True, purged_at__isnull=False)
+    return any(purge_refusals(sale, seconds=1) for sale in marked)
+
+
+def unpaid_refusals(sale: Sale) -> OrderQuerySet:
+    paid = Payment.objects.filter(order=OuterRef("pk"))
+    return Order.objects.filter(~Exists(paid), sale=sale, status=Status.REFUSED.value)
+
+
+def purge_refusals(sale: Sale, seconds: float = inf) -> int:
+    """Deletes those that are marked for about this long, and says how many."""
     refused = Order.objects.filter(sale=sale, status=Status.REFUSED.value).order_by("change")
     purged = after = 0
-    for _turn in turns(seconds):
-        piece = dict(refused.filter(change__gt=after).values_list("id", "change")[:PIECE])
-        if not piece:
+    deadline = time.monotonic() + seconds
+    for _turn in turns():
+        piece = refused.filter(change__gt=after).values_list("id", "change", "received_at")[:PIECE]
+        # A sale that was restored since may have newer ones, which nobody has asked to purge.
+        marked = {pk: change for pk, change, received_at in piece if received_at <= sale.purged_at}
+        if not marked:
             break
-        after = max(piece.values())
-        purged += _delete_unpaid(list(piece))
+        after = max(marked.values())
+        purged += _delete_unpaid(list(marked))
+        if purged and time.monotonic() > deadline:
+            break
     return purged
 
 
@@ -59,17 +89,17 @@ def check_erasable(buyer: str) -> None:
         raise ValidationError(_("This buyer is still owed money. Refund it first."))
 
 
-def erase_buyer(buyer: str) -> None:
+def erase_buyer(buyer: str) -> Erased:
     """Their orders stay in the books under a random name. Their account and addresses go."""
     check_erasable(buyer)
     deactivate([buyer])
-    nobody = ERASED + secrets.token_hex(8)
+    nobody, renamed = ERASED + secrets.token_hex(8), 0
     ended = Order.objects.of_buyer(buyer).exclude(status__in=[s.value for s in UNDER_WAY])
     for _turn in turns():
         with transaction.atomic():
             ids = list(ended.values_list("id", flat=True)[:PIECE])
             erasing_buyer.send(Order, buyer=buyer, order_ids=ids)
-            Order.objects.filter(id__among=ids).update(buyer=nobody)
+            renamed += Order.objects.filter(id__among=ids).update(buyer=nobody)
         if len(ids) < PIECE:
             break
-    remove_shoppers([buyer])
+    return Erased(renamed, account=remove_shoppers([buyer]) > 0)

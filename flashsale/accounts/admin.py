@@ -3,13 +3,15 @@
 from typing import Any
 
 from allauth.account.admin import EmailAddress
+from allauth.mfa.admin import Authenticator
+from allauth.socialaccount.admin import SocialAccount, SocialApp, SocialToken
 from axes.models import AccessAttempt
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, Permission, User
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils.text import capfirst
@@ -25,7 +27,9 @@ from flashsale.accounts.models import ApiKey
 from flashsale.web.admin import ModelAdmin, posted
 from flashsale.web.links import badge, go_to, link, url_of
 
-admin.site.unregister([User, Group, EmailAddress])
+admin.site.unregister(
+    [User, Group, EmailAddress, Authenticator, SocialAccount, SocialApp, SocialToken]
+)
 
 
 def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
@@ -62,10 +66,26 @@ class UserAdmin(auth_admin.UserAdmin[User], TicksPermissions):
     form = unfold_forms.UserChangeForm
     add_form = unfold_forms.UserCreationForm
     change_password_form = unfold_forms.AdminPasswordChangeForm
-    list_display = ["username", "email", "is_staff", "is_active", "last_login"]
+    list_display = ["username", "email", "is_staff", "is_active", "second_factor", "last_login"]
     search_fields = ["username", "email"]
     ordering = ["-pk"]
     readonly_fields = ["last_login", "date_joined"]
+    actions = ["remove_second_factors"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        factors = Authenticator.objects.filter(user=OuterRef("pk"))
+        return super().get_queryset(request).annotate(has_second_factor=Exists(factors))
+
+    @admin.display(description=_("second factor"), boolean=True)
+    def second_factor(self, user: Any) -> bool:
+        return bool(user.has_second_factor)
+
+    @admin.action(description=_("Remove their second factors"), permissions=["change"])
+    def remove_second_factors(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        for user in users:
+            Authenticator.objects.filter(user=user).delete()
+            self.log_change(request, user, "Removed the second factors")
+        messages.success(request, _("They can sign in without one, and set up a new one."))
 
 
 @admin.register(Group)

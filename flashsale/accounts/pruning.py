@@ -13,17 +13,20 @@ from flashsale.db.bulk import delete_rows
 PIECE = 500  # few enough not to hold up SQLite
 
 
-def ended() -> list[QuerySet[Any]]:
+def ended() -> dict[str, QuerySet[Any]]:
     now = clock.now()
-    return [
-        SignIn.objects.filter(expires_at__lt=now),
-        SignInCode.objects.filter(created_at__lt=now - longest_memory()),
-        Revocation.objects.filter(expires_at__lt=now),
-        Session.objects.filter(expire_date__lt=now),
-    ]
+    return {
+        "expired sign-ins": SignIn.objects.filter(expires_at__lt=now),
+        "expired codes": SignInCode.objects.filter(created_at__lt=now - longest_memory()),
+        "expired revocations": Revocation.objects.filter(expires_at__lt=now),
+        "expired sessions of staff": Session.objects.filter(expire_date__lt=now),
+    }
 
 
 def prune_sessions() -> bool:
     """Deletes some of each, and says if there may be more."""
-    pieces = [(rows.model, list(rows.values_list("pk", flat=True)[:PIECE])) for rows in ended()]
-    return sum(delete_rows(model, keys) for model, keys in pieces if keys) > 0
+    deleted = 0
+    for rows in ended().values():
+        if keys := list(rows.values_list("pk", flat=True)[:PIECE]):
+            deleted += delete_rows(rows.model, keys)
+    return deleted > 0

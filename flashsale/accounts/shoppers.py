@@ -59,13 +59,13 @@ def deactivate(buyers: Iterable[str]) -> None:
 
 
 @transaction.atomic
-def remove_shoppers(buyers: Iterable[str]) -> None:
+def remove_shoppers(buyers: Iterable[str]) -> int:
     """Deletes accounts with all that names their address. `deactivate` ends their tokens."""
     ids = shopper_ids(buyers)
     addresses = list(Shopper.objects.filter(id__among=ids).values_list("email", flat=True))
     SignInCode.objects.filter(mailbox__among=addresses).delete()
     SignIn.objects.filter(shopper__id__among=ids).delete()
-    delete_rows(Shopper, ids)
+    return delete_rows(Shopper, ids)
 
 
 def _by_buyer(buyers: Iterable[str], field: str) -> dict[str, str]:

@@ -13,6 +13,7 @@ from flashsale.accounts.pruning import prune_sessions
 from flashsale.db import clock
 from flashsale.db.outages import Outage
 from inventory.files.pruning import prune_files
+from orders.erasure import purge_some
 from orders.notifications.mailing import send_mail
 from orders.notifications.webhooks import WebhookSender, prune_log
 from orders.payments.settling import look_after_checkouts
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 IDLE_SECONDS = 0.25
 CLOCK_SECONDS = 5
 PRUNE_SECONDS = 600
+PURGE_SECONDS = 5
 
 
 class Deliverer:
@@ -38,6 +40,7 @@ class Deliverer:
             threads.submit(self._repeat, "payments", look_after_checkouts)
             threads.submit(self._repeat, "the webhook log", prune_log, PRUNE_SECONDS)
             threads.submit(self._repeat, "sessions", prune_sessions, PRUNE_SECONDS)
+            threads.submit(self._repeat, "purges", purge_some, PURGE_SECONDS)
             try:
                 with closing(connection), closing(WebhookSender()) as sender:
                     self._repeat("webhooks", sender.step)

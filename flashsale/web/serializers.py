@@ -28,6 +28,13 @@ def _refuse_unknown(serializer: serializers.Serializer[Any], *others: str) -> No
         raise serializers.ValidationError(dict.fromkeys(sorted(unknown), "There is no such field."))
 
 
+class StrictSerializer(serializers.Serializer[Any]):
+    def to_internal_value(self, data: Any) -> Any:
+        values = super().to_internal_value(data)
+        _refuse_unknown(self)
+        return values
+
+
 class MomentField(serializers.DateTimeField):
     """RFC 3339. A time with no offset could be meant in the sale's zone or in the server's."""
 

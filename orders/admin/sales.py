@@ -15,13 +15,12 @@ from inventory.admin.sales import SaleAdmin
 from inventory.models import Sale
 from inventory.templatetags.backoffice import money
 from orders.admin.dashboard import figures
-from orders.erasure import purge_refusals
+from orders.erasure import order_purge
 from orders.totals import totals_of
 
 REFRESH_SECONDS = 2
 # However large the sale, an open dashboard takes at most a twentieth of one thread's time.
 REST_AFTER_REFRESH = 20
-PURGE_SECONDS = 2
 
 
 @admin.register(Sale)
@@ -58,7 +57,6 @@ class LiveSaleAdmin(SaleAdmin):
         return response
 
     def purge(self, request: HttpRequest, sale: Sale) -> HttpResponse:
-        """Works for a moment, and answers with a page that asks for more until none are left."""
         title = _("Purge refused orders")
         if request.method == "GET":
             text = _(
@@ -67,14 +65,12 @@ class LiveSaleAdmin(SaleAdmin):
             )
             return self.ask(request, title, sale=sale, text=text, button=_("Purge"), danger=True)
         try:
-            purged = purge_refusals(sale, PURGE_SECONDS)
+            order_purge(sale)
         except ValidationError as error:
             messages.error(request, error.messages[0])
             return go_to(sale, "dashboard")
-        if purged:
-            text = _("Purging: %(count)s more are gone. Keep this page open until it has finished.")
-            text %= {"count": f"{purged:,}"}
-            return self.ask(request, title, sale=sale, text=text, button=_("Go on"), goes_on=True)
         self.log_change(request, sale, "Purged the refused orders")
-        messages.success(request, _("The refused orders are purged."))
+        messages.success(
+            request, _("The refused orders are being purged. You can close this page.")
+        )
         return go_to(sale, "dashboard")

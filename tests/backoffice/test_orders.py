@@ -8,6 +8,7 @@ from flashsale.accounts.models import Shopper
 from flashsale.web.links import url_of
 from inventory.lines import Line
 from orders.admin.orders import OrderAdmin
+from orders.erasure import purge_some
 from orders.messages import Action
 from orders.models import Order, Payment
 from orders.payments.models import Checkout
@@ -179,7 +180,8 @@ def test_only_an_archived_sales_unpaid_refusals_are_purged(writer, press, monkey
     assert Order.objects.count() == 8
 
     press(sale, "archive")
-    while "are purged" not in press(sale, "purge"):
+    press(sale, "purge")
+    while purge_some():
         pass
 
     assert set(Order.objects.values_list("id", flat=True)) == {won.id, paid.id, elsewhere.id}

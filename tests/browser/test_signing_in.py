@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.accounts.mail_server import WatchedMailServer
-from tests.browser.shopping import button
+from tests.browser.shopping import button, sign_in
 from tests.support.deployment import Deployment
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
@@ -95,3 +95,20 @@ def test_a_strangers_requests_do_not_shut_the_owner_out(mailing, post, visit):
     enter(owner, code_for(owner, post, "owner@example.com"))
 
     expect(owner.get_by_text("Signed in as owner@example.com")).to_be_visible()
+
+
+def test_a_second_window_cannot_buy_after_signing_out(mailing, post, visit):
+    sale, address = mailing.create_sale({"42": 1}, access="accounts"), "twice@example.com"
+    page = visit(mailing, f"/sales/{sale}/")
+    sign_in(page, mailing, address, lambda: next(reversed(post.codes(address)), None))
+    expect(button(page, "Buy")).to_be_enabled()
+
+    other = page.context.new_page()
+    other.goto(f"{mailing.url}/orders/")
+    with other.expect_navigation():
+        button(other, "Sign out").click()
+    button(page, "Buy").evaluate_all("all => all.forEach(it => it.click())")  # if it is still there
+
+    expect(page.get_by_role("link", name="Sign in")).to_be_visible()
+    expect(page.get_by_text(address)).to_be_hidden()
+    assert mailing.api("GET", f"orders?sale={sale}").json()["results"] == []

@@ -40,6 +40,7 @@ POST   orders/{order_id}/confirm              401   401   401   403   403   403 
 POST   orders/{order_id}/cancel               401   401   401   404   404   200   200   200
 POST   orders/{order_id}/refunded             401   401   401   403   403   403   409   409
 POST   buyer-tokens                           401   401   401   403   403   403   201   201
+POST   erasures                               401   401   401   403   403   403   403   200
 GET    webhook-endpoints                      401   401   401   403   403   403   403   200
 POST   webhook-endpoints                      401   401   401   403   403   403   403   422
 GET    webhook-endpoints/{id}                 401   401   401   403   403   403   403   404
@@ -99,6 +100,7 @@ def body_for(route, caller):
         "orders": {"json": {"sku": "42"} | ({"buyer": "a"} if caller in CALLERS[-2:] else {})},
         "confirm": {"json": {"payment_reference": name}},
         "buyer-tokens": {"json": {"buyer": "a"}},
+        "erasures": {"json": {"buyer": name}},
     }.get(route.rpartition("/")[2], {"json": {}})
 
 
@@ -173,10 +175,19 @@ def test_no_page_of_the_admin_opens_to_any_of_these_callers(embedded, callers, s
         "/" + re.sub(r"<[^>]+>", str(sale_id), route)
         for route in routes(get_resolver())
         # Every member of staff has the pages that belong to no app, such as their own password's.
-        if re.match(r"admin/\w+/\w+/", route) and not route.startswith("admin/password_change")
+        if re.match(r"admin/(?!password_change|security)\w+/\w+/", route)
     ]
 
     assert len(pages) > 20
     for caller in ("nobody", "staff", "buyer", "manage"):
         answers = {page: callers(caller, "GET", page).status_code for page in pages}
         assert {page for page in pages if answers[page] not in (302, 403, 404, 405)} == set()
+
+
+def test_the_pages_for_second_factors_are_closed_to_all_but_staff(callers):
+    pages = [route for route in routes(get_resolver()) if route.startswith("admin/security/")]
+
+    assert len(pages) > 10
+    for page in pages:
+        answer = callers("nobody", "GET", "/" + re.sub(r"<[^>]+>", "1", page))
+        assert answer.headers["Location"].startswith("/admin/login/"), page

@@ -1,13 +1,16 @@
 """Each shopper leaves Django's users, and keeps their id and their sign-ins."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from itertools import islice
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User as RealUser
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import migrations
-from django.db.models import Q
+from django.db.migrations.state import StateApps
+from django.db.models import Q, QuerySet
 
 from flashsale.accounts.digests import keyed_digest
 from flashsale.db import clock
@@ -20,17 +23,17 @@ SIGNED_IN_BY_CODE = Q(
 )
 
 
-def in_pieces(rows):
-    rows = rows.iterator(PIECE)
-    while piece := list(islice(rows, PIECE)):
+def in_pieces(rows: QuerySet[Any]) -> Iterator[list[Any]]:
+    remaining = rows.iterator(PIECE)
+    while piece := list(islice(remaining, PIECE)):
         yield piece
 
 
-def copy_accounts(apps, schema_editor):
+def copy_accounts(apps: StateApps, schema_editor: object) -> None:
     User, Shopper = apps.get_model("auth", "User"), apps.get_model("accounts", "Shopper")
     orders = apps.get_model("orders", "Order").objects
 
-    def shopper(user, mailbox_key):
+    def shopper(user: Any, mailbox_key: str | None) -> Any:
         return Shopper(
             id=user.pk,
             mailbox_key=mailbox_key,
@@ -51,7 +54,7 @@ def copy_accounts(apps, schema_editor):
             shopper(user, None).save()
 
 
-def copy_sessions(apps, schema_editor):
+def copy_sessions(apps: StateApps, schema_editor: object) -> None:
     """The sessions stay until they expire: Django deletes the cookie of one that is gone."""
     User, Shopper = apps.get_model("auth", "User"), apps.get_model("accounts", "Shopper")
     Session, SignIn = apps.get_model("sessions", "Session"), apps.get_model("accounts", "SignIn")
@@ -74,7 +77,7 @@ def copy_sessions(apps, schema_editor):
         )
 
 
-def revoke_tokens_of_the_deactivated(apps, schema_editor):
+def revoke_tokens_of_the_deactivated(apps: StateApps, schema_editor: object) -> None:
     Shopper, Revocation = (
         apps.get_model("accounts", "Shopper"),
         apps.get_model("accounts", "Revocation"),
@@ -86,7 +89,7 @@ def revoke_tokens_of_the_deactivated(apps, schema_editor):
         )
 
 
-def remove_users(apps, schema_editor):
+def remove_users(apps: StateApps, schema_editor: object) -> None:
     # One who has been staff stays, or the admin's history would lose what they did.
     users = apps.get_model("auth", "User").objects
     leaving = list(users.filter(SIGNED_IN_BY_CODE, logentry=None).values_list("pk", flat=True))
