@@ -26,7 +26,9 @@
 
     <acceptors>
       <acceptor name="stomp">tcp://${STOMP_HOST:127.0.0.1}:${STOMP_PORT:61613}?protocols=STOMP;stompMinLargeMessageSize=-1;${STOMP_OPTIONS:tcpNoDelay=true}</acceptor>
+      <!-- In a pair, start puts pair-acceptor.xml here. -->
     </acceptors>
+    <!-- In a pair, start puts pair.xml here. -->
 
     <security-settings>
       <security-setting match="#">

@@ -10,9 +10,8 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from flashsale.db.outages import Outage
-from orders.transport.connection import Broker, Connection
+from orders.transport.connection import ANSWER_SECONDS, Broker, Connection
 from orders.transport.interface import Unavailable
-from orders.transport.stomp_socket import ANSWER_SECONDS
 
 # With no heart-beats from the broker, the receipt of a probe is what shows that it is alive.
 PROBE = {"destination": "flashsale.probes", "destination-type": "MULTICAST"}
@@ -20,8 +19,13 @@ PROBE_SECONDS = 1.0
 CHECK_SECONDS = 0.2
 FULL_SECONDS = 0.1  # the pause after a refusal, which a full queue answers with
 MAX_UNSENT_FRAMES = 256
-# With several brokers, one that has vanished must not keep us long from the next.
-HASTY_OPEN_SECONDS = 2
+
+# A primary that wakes from a pause may have been replaced. Until it finds that out, it gives
+# receipts for frames that its successor will never have. So we leave a silent one before its backup
+# can take over, and on coming back we wait for longer than it needs to find out. Both times follow
+# from deploy/artemis/pair.xml.
+PAIR_ANSWER_SECONDS = 2.5
+PROBATION_SECONDS = 3
 
 
 class Outgoing(NamedTuple):
@@ -51,6 +55,8 @@ class Client:
         self.brokers = brokers  # the first is the one in use, or the next to try
         self.heard_at = -math.inf  # when the broker last answered; on a subscription, if any
         self._was_proven = False  # whether this connection has had a probe answered
+        self._is_pair = len(brokers) > 1
+        self._last_trusted: Broker | None = None
         self._subscription = subscription
         self._outage = outage
         self._outgoing: SimpleQueue[Outgoing | None] = SimpleQueue()
@@ -75,10 +81,10 @@ class Client:
             self._thread.join(2 * ANSWER_SECONDS)
 
     def _run(self) -> None:
-        open_seconds = HASTY_OPEN_SECONDS if len(self.brokers) > 1 else ANSWER_SECONDS
+        answer_seconds = PAIR_ANSWER_SECONDS if self._is_pair else ANSWER_SECONDS
         while True:
             tried_at = time.monotonic()
-            connection = Connection(self.brokers[0], self._on_message, open_seconds)
+            connection = Connection(self.brokers[0], self._on_message, answer_seconds)
             try:
                 self._open(connection)
                 self._pump(connection)
@@ -113,13 +119,25 @@ class Client:
         self._was_proven = False
         self._check_wanted()
         connection.open()
-        self._accepting = True
         if self._subscription:
+            self._accepting = True
             connection.ask("SUBSCRIBE", {"id": "only", **self._subscription.headers})
         else:
             self.heard_at = connection.heard_at
+            if self._is_pair and not self.is_up and connection.broker == self._last_trusted:
+                self._hold_probation(connection)
+            self._accepting = True
             connection.ask("SEND", PROBE)
+            self._last_trusted = connection.broker
             self._proven()
+
+    def _hold_probation(self, connection: Connection) -> None:
+        ends_at = time.monotonic() + PROBATION_SECONDS
+        while time.monotonic() < ends_at and not self._closing.wait(CHECK_SECONDS):
+            connection.ask("SEND", PROBE)
+            self.heard_at = connection.heard_at
+        if self._closing.is_set():
+            raise Unavailable("we are closing")
 
     def _pump(self, connection: Connection) -> None:
         # A broker with a full disk hangs up on any SEND. Until then a subscriber can drain it.

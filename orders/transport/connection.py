@@ -12,8 +12,10 @@ from urllib.parse import unquote, urlsplit
 from django.core.exceptions import ImproperlyConfigured
 
 from orders.transport.interface import Unavailable
-from orders.transport.stomp_socket import ANSWER_SECONDS, StompSocket
+from orders.transport.stomp_socket import StompSocket
 
+# A broker that owes an answer for this long is taken for dead.
+ANSWER_SECONDS = 5
 SEND_FAILED = "AMQ339011"  # followed by a dump of the frame's headers, and no cause
 
 
@@ -59,17 +61,17 @@ class Connection:
         self,
         broker: Broker,
         on_message: Callable[["Connection", Any], None],
-        open_seconds: float = ANSWER_SECONDS,
+        answer_seconds: float = ANSWER_SECONDS,
     ) -> None:
         self.broker = broker
         self.heard_at = -math.inf  # when the broker last accepted or delivered anything
         self.ended: str | None = None  # why, once it has
         self.refused = False  # whether it ended over a frame that the broker would not take
         self._on_message = on_message
-        self._open_seconds = open_seconds
+        self._answer_seconds = answer_seconds
         self._receipt_ids = map(str, itertools.count())
         self._awaited: dict[str, Awaited] = {}
-        self._socket = StompSocket(broker.host, broker.port, broker.tls, open_seconds / 2)
+        self._socket = StompSocket(broker.host, broker.port, broker.tls, answer_seconds)
         self._socket.set_listener("connection", self)
 
     def open(self) -> None:
@@ -77,13 +79,13 @@ class Connection:
         self._awaited["connected"] = Awaited(connected, time.monotonic())
         self._socket.start()
         self._socket.protocol.connect(self.broker.user, self.broker.password)
-        self._await(connected, self._open_seconds)
+        self._await(connected)
 
     def ask(self, command: str, headers: dict[str, str]) -> None:
         """Waits for the frame's receipt."""
         receipt: Future[None] = Future()
         self.transmit(command, headers, receipt=receipt)
-        self._await(receipt, ANSWER_SECONDS)
+        self._await(receipt)
 
     def transmit(
         self,
@@ -103,9 +105,9 @@ class Connection:
     def check(self) -> None:
         if self.ended:
             raise Unavailable(self.ended)
-        overdue = time.monotonic() - ANSWER_SECONDS
+        overdue = time.monotonic() - self._answer_seconds
         if any(awaited.since < overdue for awaited in list(self._awaited.values())):
-            raise Unavailable(f"no answer in {ANSWER_SECONDS} seconds")
+            raise self._no_answer()
 
     def abort(self) -> None:
         self._socket.abort()
@@ -133,11 +135,14 @@ class Connection:
     def on_disconnected(self) -> None:
         self._end("the connection was lost")
 
-    def _await(self, answer: Future[None], seconds: float) -> None:
+    def _await(self, answer: Future[None]) -> None:
         try:
-            answer.result(seconds)
+            answer.result(self._answer_seconds)
         except TimeoutError:
-            raise Unavailable(f"no answer in {seconds} seconds") from None
+            raise self._no_answer() from None
+
+    def _no_answer(self) -> Unavailable:
+        return Unavailable(f"no answer in {self._answer_seconds} seconds")
 
     def _end(self, cause: str) -> None:
         self.ended = self.ended or cause

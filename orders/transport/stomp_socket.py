@@ -11,8 +11,6 @@ from stomp.protocol import Protocol12
 from stomp.transport import Transport
 from stomp.utils import PollableQueue
 
-# A broker that owes an answer for this long is taken for dead.
-ANSWER_SECONDS = 5
 # We beat, so that the broker releases a frozen process's frames after twice this time. The broker
 # must not: stomp.py silently drops a frame that arrives behind two heart-beats.
 HEARTBEATS_MILLISECONDS = (3000, 0)
@@ -22,18 +20,18 @@ READ_BYTES = 64 * 1024
 class StompSocket(Transport):  # type: ignore[misc]
     """Good for one connection."""
 
-    def __init__(self, host: str, port: int, tls: bool, connect_seconds: float) -> None:
+    def __init__(self, host: str, port: int, tls: bool, answer_seconds: float) -> None:
         address = host, port
         super().__init__([address], try_loopback_connect=False, auto_decode=False)
         self.current_host_and_port = address
         self.protocol = Protocol12(self, HEARTBEATS_MILLISECONDS)
         self._tls = tls
-        self._connect_seconds = connect_seconds
+        self._answer_seconds = answer_seconds
 
     def attempt_connection(self) -> None:
         """stomp.py's own hides why it failed, and leaves a socket on which a send can hang."""
-        stream = socket.create_connection(self.current_host_and_port, self._connect_seconds)
-        stream.settimeout(ANSWER_SECONDS)
+        stream = socket.create_connection(self.current_host_and_port, self._answer_seconds / 2)
+        stream.settimeout(self._answer_seconds + 1)  # for a send that cannot go on
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self._tls:
             host = self.current_host_and_port[0]

@@ -10,6 +10,7 @@ from tests.support.services import free_port
 class Relay:
     def __init__(self, target_port):
         self.port = free_port()
+        self.connections = 0  # how many it has accepted
         self._target_port = target_port
         self._is_cut = False
         self._carried = set()  # a token for each connection whose bytes still pass
@@ -44,6 +45,7 @@ class Relay:
             server.close()
 
     async def _relay(self, from_client, to_client):
+        self.connections += 1
         token = object()
         if not self._is_cut:
             self._carried.add(token)

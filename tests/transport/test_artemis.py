@@ -17,6 +17,7 @@ from django.core.exceptions import ImproperlyConfigured
 from orders.transport import Unavailable
 from orders.transport.artemis import SEND_COMMANDS, TAKE_RESULTS, ArtemisTransport
 from orders.transport.connection import Connection, parse_brokers
+from tests.faults.relay import Relay
 from tests.support.services import Artemis, eventually, free_port
 from tests.transport.frames import EVERYTHING, bodies, drain, listening, numbered, store, take
 
@@ -132,6 +133,22 @@ def test_a_second_consumer_gets_nothing_until_the_first_has_gone(brokered_transp
         assert bodies(take(second, 3)) == [*numbered(2), b"later"]
 
 
+def test_a_consumer_that_takes_nothing_makes_way_for_another(
+    closed_later, brokered_transport, monkeypatch
+):
+    store(brokered_transport, [b"first"])
+    hung = closed_later(brokered_transport.consume())
+    take(hung, 1)
+    monkeypatch.setattr("orders.transport.artemis.STALLED_SECONDS", 0)
+    hung.take(EVERYTHING, 0)
+    monkeypatch.undo()
+
+    with closing(brokered_transport.consume()) as successor:
+        assert bodies(take(successor, 1)) == [b"first"]
+    assert bodies(take(hung, 1)) == [b"first"]  # it subscribes again once it has woken
+    hung.close()
+
+
 def test_a_listener_that_stops_reading_does_not_hold_up_commands(brokered_transport):
     stuck = SlowListener()
     listening(brokered_transport, stuck.hear)
@@ -213,6 +230,40 @@ def test_a_backup_on_the_same_store_carries_on_after_a_kill(
         inbox.close()
         assert drain(transport) == numbered(5)
         eventually(lambda: transport.publish(b"again") or heard)
+
+
+def test_a_primary_that_was_lost_gets_no_frame_until_it_would_know_of_a_successor(
+    artemis, closed_later, monkeypatch
+):
+    monkeypatch.setattr("orders.transport.client.PROBATION_SECONDS", 3600)
+    relay = closed_later(Relay(artemis.port))
+    backup = f"stomp://127.0.0.1:{free_port()}"
+    transport = closed_later(ArtemisTransport(f"{relay.in_place_of_target(artemis.url)},{backup}"))
+    eventually(transport.is_ready)
+
+    relay.swallow_open_connections()
+    eventually(lambda: not transport.is_ready())
+    eventually(lambda: relay.connections > 1 and transport.is_reachable())
+
+    assert isinstance(transport.send(b"too soon").exception(30), Unavailable)
+    assert not transport.is_ready()
+
+
+@pytest.mark.slow
+def test_an_instance_of_a_version_that_is_gone_starts_with_its_frames(
+    services_installed, tmp_path, closed_later
+):
+    with own_broker(tmp_path) as broker:
+        transport = closed_later(ArtemisTransport(broker.url))
+        eventually(transport.is_ready)
+        store(transport, numbered(3))
+        broker.stop()
+        for profile in (tmp_path / "artemis/etc").glob("*.profile"):
+            profile.write_text(profile.read_text().replace("/apache-artemis-", "/removed-"))
+
+        broker.start()
+
+        assert drain(transport) == numbered(3)
 
 
 def test_a_broker_with_a_full_disk_refuses_new_frames_and_still_hands_out_the_old(
