@@ -50,6 +50,11 @@ class Market:
         await crowd.place(self._wish(self._draw if self._sometimes(0.05) else self.plain, 1))
         self.placed += 1
 
+    async def probe(self, crowd):
+        """An order whose result is waited for, to see whether anything is being decided."""
+        await crowd.result(await crowd.place(self._wish(self.plain, 1), wait=True))
+        self.placed += 1
+
     async def restock(self, crowd):
         sku = self._chance.choice(SKUS)
         lines, key = [{"sku": sku, "add": RESTOCK_UNITS}], str(next(self._keys))

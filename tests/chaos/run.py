@@ -35,6 +35,7 @@ class Report:
     results_seen: int = 0
     amendments: int = 0
     retries: int = 0
+    pauses: list = field(default_factory=list)  # on a network: each fault, and its longest pause
 
 
 def run_chaos(directory, *, brokered, seed, faults, orders, say=print):
@@ -85,7 +86,10 @@ class Run:
 
     async def _keep_coming(self, visit, at_once):
         visits = iter(lambda: self._is_over, True)
-        await in_parallel(lambda _: visit(self._crowd), visits, at_once)
+        await in_parallel(lambda _: self._visit(visit), visits, at_once)
+
+    async def _visit(self, visit):
+        await visit(self._crowd)
 
     async def _keep_restocking(self):
         while not self._is_over:
@@ -99,6 +103,8 @@ class Run:
             for number, fault in enumerate(plan, 1):
                 if not fault.overlaps:
                     await asyncio.gather(*under_way)
+                    if not self._has_time():
+                        break
                     await self._service_returns()
                     await self._orders_reach(fault.progress)
                 await asyncio.sleep(fault.delay_seconds)
@@ -109,6 +115,9 @@ class Run:
         await self._service_returns()
         await self._orders_reach(1)
         self._is_over = True
+
+    def _has_time(self):
+        return True
 
     async def _inflict(self, fault):
         await asyncio.to_thread(inflict, fault, self._deployment)
@@ -124,7 +133,7 @@ class Run:
     async def _service_returns(self):
         seen = self._crowd.history.seen
         enough = len(seen) + RESULTS_BETWEEN_FAULTS
-        await _until(lambda: len(seen) >= enough, "Service did not return")
+        await until(lambda: len(seen) >= enough, "Service did not return")
 
     async def _orders_reach(self, share):
         while self._market.placed < share * self._orders:  # the buyers give up if it stalls
@@ -133,7 +142,7 @@ class Run:
     async def _come_to_rest(self):
         self._note("waiting for the queue to drain and the holds to end")
         await self._market.drain(self._crowd)
-        await _until(lambda: not self._deployment.query(UNFINISHED), "Work was left undone", 0.5)
+        await until(lambda: not self._deployment.query(UNFINISHED), "Work was left undone", 0.5)
         for process in (*self._deployment.webs, *self._deployment.sequencers):
             if not process.is_running():
                 raise RuntimeError(f"A process ended by itself:\n{process.output()[-3000:]}")
@@ -169,7 +178,7 @@ class Run:
         self._say(f"{seconds:5.0f} s {self._market.placed:>10,} orders  {text}")
 
 
-async def _until(condition, complaint, every_seconds=0.05):
+async def until(condition, complaint, every_seconds=0.05):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
         if time.monotonic() > deadline:
