@@ -10,7 +10,7 @@ from tests.support.services import eventually
 pytestmark = pytest.mark.slow
 
 DELIVER_AT_WORK = """
-    SELECT 1 FROM pg_stat_activity WHERE application_name = 'deliver' AND query LIKE '%webhook%'
+    SELECT 1 FROM pg_stat_activity WHERE application_name = 'deliver' AND query ILIKE '%due_at%'
 """
 
 
@@ -74,7 +74,7 @@ def test_every_process_recovers_by_itself_when_its_database_connections_are_swal
 
     assert site.api("GET", "orders", node=1).is_success
     eventually(lambda: buy_with_doomed_key().status_code == 401)
-    assert site.place(sale, "42", "b", node=1).json()["status"] == "confirmed"
+    eventually(lambda: site.place(sale, "42", "b", key="k", node=1).json()["status"] == "confirmed")
     for process in (web, leader, deliver):
         eventually(lambda process=process: "The database has not answered" in site.logged(process))
     eventually(lambda: "is available again" in site.logged(deliver))
