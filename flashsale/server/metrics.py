@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from django.conf import settings
+from django.db import connection
 from django.utils.crypto import constant_time_compare
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from flashsale.accounts.callers import authenticate, require_key
 from flashsale.db.heartbeat import sequencer_is_running
+from flashsale.server.sale_metrics import read_sale_metrics
 from flashsale.web.database import in_database
 from flashsale.web.fast import FastRequest, Reply, encode_headers
 from flashsale.web.problems import Problem
@@ -25,6 +27,16 @@ HEADERS = encode_headers(
 # All are there from the start: Prometheus sees no rise in a counter that is born above zero.
 OUTCOMES = [each for each in (*Status, *Reason) if each not in (Status.PENDING, Status.REFUSED)]
 DATABASE_SECONDS = 2
+# As the last VACUUM or ANALYZE found them. The exact size would wait for a table that is locked.
+LARGEST_TABLES = """
+    SELECT t.relname, current_setting('block_size')::bigint * (
+        SELECT sum(relpages)::bigint FROM pg_class
+        WHERE oid IN (t.oid, t.reltoastrelid)
+        OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = t.oid)
+    )
+    FROM pg_class t WHERE t.relkind = 'r' AND t.relnamespace = to_regnamespace(current_schema())
+    ORDER BY 2 DESC, 1 LIMIT 10
+"""
 
 
 @dataclass
@@ -70,8 +82,28 @@ def _read() -> Iterator[Metric]:
     totals = Worker.objects.totals()
     yield _gauge("workers", "Web workers that are running.", totals.workers)
     yield _gauge("backlog", "Their commands that are queued and undecided.", totals.backlog)
+    yield _gauge("stalled_seconds", "Commands wait, and none is decided.", totals.stalled_seconds)
     yield _gauge("open_sockets", "Their open websockets.", totals.open_sockets)
     yield _gauge("parked_commands", "Set aside for the operator.", ParkedCommand.objects.count())
+
+    skew = GaugeMetricFamily(
+        "flashsale_clock_skew_seconds", "From the database's clock, at most.", labels=["process"]
+    )
+    skew.add_metric(["leader"], statistics.clock_skew_seconds)
+    skew.add_metric(["worker"], totals.clock_skew_seconds)
+    yield skew
+    yield from read_sale_metrics()
+    yield _table_sizes()
+
+
+def _table_sizes() -> Metric:
+    sizes = GaugeMetricFamily("flashsale_table_bytes", "The largest tables.", labels=["table"])
+    if connection.vendor == "postgresql":  # SQLite would have to read every page
+        with connection.cursor() as cursor:
+            cursor.execute(LARGEST_TABLES)
+            for table, size in cursor.fetchall():
+                sizes.add_metric([table], size)
+    return sizes
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:
