@@ -86,10 +86,7 @@ class Run:
 
     async def _keep_coming(self, visit, at_once):
         visits = iter(lambda: self._is_over, True)
-        await in_parallel(lambda _: self._visit(visit), visits, at_once)
-
-    async def _visit(self, visit):
-        await visit(self._crowd)
+        await in_parallel(lambda _: visit(self._crowd), visits, at_once)
 
     async def _keep_restocking(self):
         while not self._is_over:

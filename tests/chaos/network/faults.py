@@ -103,9 +103,9 @@ KINDS = {
 _OURS, _PRIMARIES = ("leader", "worker"), ("artemis", "postgres")
 ALL_FAULTS = (
     *itertools.product(("cut", "drop_inbound", "drop_outbound", "delay"), (*_OURS, *_PRIMARIES)),
-    *itertools.product(("cut_from_artemis", "cut_from_postgres", "skew"), _OURS),
+    *itertools.product(("cut_from_artemis", "cut_from_postgres", "skew", "kill", "freeze"), _OURS),
     *itertools.product(("cut_from_peers", "kill", "freeze", "pause"), _PRIMARIES),
-    *itertools.product(("cut",), ("artemis-backup", "postgres-standby", "zookeeper")),
+    *itertools.product(("cut", "delay"), ("artemis-backup", "postgres-standby", "zookeeper")),
 )
 # Both ways, one way in each direction, a delay and a wrong clock; each server fails over.
 EACH_KIND = (

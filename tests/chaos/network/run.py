@@ -13,10 +13,12 @@ from tests.chaos.faults import plan_faults
 from tests.chaos.market import Market
 from tests.chaos.network.cluster import Cluster
 from tests.chaos.network.faults import begin
-from tests.chaos.run import FAULTS_PER_DRAW, Run, until
+from tests.chaos.run import BUYERS_AT_ONCE, FAULTS_PER_DRAW, Run, until
 
 MIN_FAULT_SECONDS = 3
-PROBE_SECONDS = 0.2
+PROBE_SECONDS = 0.25
+WAVE_SECONDS = 1
+HASTY_SHARE = 0.95  # of the orders; eleven hosts leave a small machine little for the dearer kind
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ def run_on_network(directory, options):
         draws = math.ceil(options.faults / FAULTS_PER_DRAW)
         run = NetworkRun(cluster, Market(cluster, options.seed, options.orders, draws), options)
         plan = plan_faults(options.seed, options.faults, options.repertoire)
-        single = [replace(fault, overlaps=False, seconds=MIN_FAULT_SECONDS) for fault in plan]
+        single = [
+            replace(fault, overlaps=False, seconds=MIN_FAULT_SECONDS, progress=0) for fault in plan
+        ]
         uvloop.run(run.play(single))
         return run.report
 
@@ -45,15 +49,21 @@ class NetworkRun(Run):
     def __init__(self, cluster, market, options):
         super().__init__(cluster, market, options.orders, lambda text: print(text, flush=True))
         self._options = options
-        self._next_visit = time.monotonic()
         self._decided_at = []  # when each probe's result came
         self._last_decided_was_sent_at = 0.0
 
-    async def _visit(self, visit):
-        # By a timetable, so that what a fault held up comes in a rush afterwards.
-        self._next_visit += 1 / self._options.orders_per_second
-        await asyncio.sleep(max(0, self._next_visit - time.monotonic()))
-        await super()._visit(visit)
+    async def _keep_coming(self, visit, at_once):
+        """In waves by a timetable, so that what a fault held up comes in a rush afterwards."""
+        share = HASTY_SHARE if visit == self._market.dash else 1 - HASTY_SHARE
+        numbers = itertools.count()
+
+        async def on_time(crowd):
+            due = next(numbers) / (share * self._options.orders_per_second)
+            wave_at = self._started + due - due % WAVE_SECONDS
+            await asyncio.sleep(max(0, wave_at - time.monotonic()))
+            await visit(crowd)
+
+        await super()._keep_coming(on_time, BUYERS_AT_ONCE)
 
     async def _direct(self, plan):
         async with asyncio.TaskGroup() as tasks:
