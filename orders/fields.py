@@ -23,5 +23,9 @@ class HexIdField(models.Field[str, str]):
         return [_to_hex]
 
 
-def _to_hex(stored: UUID | str | None, *context: object) -> str | None:
-    return stored.hex if isinstance(stored, UUID) else stored
+def as_hex(stored: UUID | str) -> str:
+    return stored if isinstance(stored, str) else stored.hex
+
+
+def _to_hex(stored: UUID | None, *context: object) -> str | None:
+    return None if stored is None else as_hex(stored)

@@ -61,7 +61,7 @@ class OrderQuerySet(BulkQuerySet["Order"]):
 
     def claiming(self, claim_keys: Collection[str]) -> "OrderQuerySet":
         """Those that may count towards these buyers' limits in these sales."""
-        return self.filter(MAY_CLAIM, Among(CLAIM_KEY, claim_keys))
+        return self.filter(MAY_CLAIM).filter(Among(CLAIM_KEY, claim_keys))
 
     def of_buyer(self, buyer: str) -> "OrderQuerySet":
         """For one. `orders.buyers` finds those of many."""

@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Generic, TypeVar
 
 from flashsale.web.database import in_database
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+MAX_BATCH_ITEMS = 1000  # so that a crowd cannot take a batch past its deadline
 
 
 class Batcher(Generic[Item, Result]):
@@ -35,9 +38,10 @@ class Batcher(Generic[Item, Result]):
 
     async def _run(self) -> None:
         while self._waiting:
-            batch, self._waiting = self._waiting, {}
-            await self._answer(batch)
-            await asyncio.sleep(self._rest_seconds)
+            first = list(islice(self._waiting, MAX_BATCH_ITEMS))
+            await self._answer({answer: self._waiting.pop(answer) for answer in first})
+            if len(self._waiting) < MAX_BATCH_ITEMS:
+                await asyncio.sleep(self._rest_seconds)
 
     async def _answer(self, batch: dict[asyncio.Future[Result], Item]) -> None:
         try:

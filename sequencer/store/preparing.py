@@ -2,11 +2,20 @@
 
 from collections.abc import Collection, Sequence
 
+from flashsale.db.lookups import CompiledOnce
 from orders import models
+from orders.fields import as_hex
 from orders.messages import Amend, Command, PlaceOrder, Status
 from orders.models import claim_key
 from sequencer.book.batch import COUNTED, Batch
 from sequencer.store.loader import Loader
+
+_stored_ids = CompiledOnce(lambda ids: models.Order.objects.filter(id__among=ids).values_list("id"))
+_claims = CompiledOnce(
+    lambda claim_keys: models.Order.objects.claiming(claim_keys).values_list(
+        "buyer", "sale_id", "variant__product_id", "quantity", "status"
+    )
+)
 
 
 def prepare(loader: Loader, batch: Batch, commands: Sequence[Command]) -> None:
@@ -23,10 +32,7 @@ def load_claims(batch: Batch, claim_keys: Collection[str]) -> None:
     """What these buyers already have in these sales, or are waiting for."""
     if not claim_keys:
         return
-    rows = models.Order.objects.claiming(claim_keys).values_list(
-        "buyer", "sale_id", "variant__product_id", "quantity", "status"
-    )
-    for buyer, sale_id, product_id, quantity, status in rows:
+    for buyer, sale_id, product_id, quantity, status in _claims(claim_keys):
         if status in COUNTED:
             batch.claim(buyer, batch.book.sales[sale_id], product_id, quantity)
         elif status == Status.ENTERED:
@@ -34,8 +40,8 @@ def load_claims(batch: Batch, claim_keys: Collection[str]) -> None:
 
 
 def _prepare_new_orders(batch: Batch, commands: list[PlaceOrder]) -> set[str]:
-    stored = models.Order.objects.filter(id__among=[command.id for command in commands])
-    batch.seen_ids.update(stored.values_list("id", flat=True))
+    stored = _stored_ids([command.id for command in commands])
+    batch.seen_ids.update(as_hex(order_id) for (order_id,) in stored)
     named = {batch.book.variants[pk] for pk in {command.variant_id for command in commands}}
     limited = {variant.id: variant.sale.id for variant in named if variant.sale.counts_claims}
     return {

@@ -24,7 +24,7 @@ SALE = """<button hidden>Buy</button><script type=module>
 const FLASHSALE_URL = "%s";
 %s
 const button = document.querySelector("button");
-button.onclick = () => buy(new URLSearchParams(location.search).get("sale"), "42", "key");
+button.onclick = () => buy(new URLSearchParams(location.search).get("sale"), "42", "19.90", "key");
 button.hidden = false;
 </script>"""
 

@@ -58,7 +58,8 @@ def test_the_guide_leads_from_a_key_to_a_paid_order(server, site_port, new_page)
     page = new_page()
     page.goto(f"http://127.0.0.1:{site_port}/")
     page.add_script_tag(content=javascript)
-    assert page.evaluate("(given) => buy(...given)", [server.url, token, "RUN-42"])["position"] == 3
+    given = [server.url, token, "RUN-42", "129.00"]
+    assert page.evaluate("(given) => buy(...given)", given)["position"] == 3
 
     orders = json.loads(run("bash", "-ec", follow))["results"]
     assert [(order["buyer"], order["status"]) for order in orders] == [

@@ -80,15 +80,18 @@ def test_the_waiting_webhook_goes_out_with_its_signature(upgraded):
     assert Webhook(endpoint["secret"]).verify(body, headers)["type"] == "order.confirmed"
 
 
-@pytest.mark.parametrize(("shopper", "name"), [("regular", "announced"), ("entrant", "called_off")])
-def test_waiting_mail_goes_out(upgraded, shopper, name):
+@pytest.mark.parametrize(
+    ("shopper", "name", "words"),
+    [("regular", "announced", "Total"), ("entrant", "called_off", "has called off")],
+)
+def test_waiting_mail_goes_out(upgraded, shopper, name, words):
     order_id = upgraded.record["orders"][name]["id"]
 
     def texts():
         mails = upgraded.post.to(f"{shopper}@example.com")
         return [mail.get_body("plain").get_content() for mail in mails]
 
-    assert eventually(lambda: any(order_id in text for text in texts()))
+    assert eventually(lambda: any(order_id in text and words in text for text in texts()))
 
 
 def test_the_draw_takes_place_with_the_seed_that_was_promised(upgraded):

@@ -32,7 +32,7 @@ Place an order, with {credential_note}:
 curl {url}/api/v1/sales/demo/orders \\
   -H 'Authorization: Bearer {credential}' \\
   -H 'Content-Type: application/json' -H 'Prefer: wait=10' \\
-  -d '{{"sku": "RUNNER-42", "buyer": "{buyer}"}}'
+  -d '{{"sku": "RUNNER-42", "buyer": "{buyer}", "max_price": "149.00"}}'
 """
 BUYER = "customer-1"
 
