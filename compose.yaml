@@ -23,28 +23,40 @@ x-flashsale: &flashsale
     BROKER_URL: stomp://flashsale:${ARTEMIS_PASSWORD:?Set ARTEMIS_PASSWORD in .env}@artemis:61613
     TRUSTED_PROXIES: &subnet ${SUBNET:-172.29.86.0/24}
     DATA_DIR: /data
-  volumes: ["data:/data"]
   depends_on:
     migrate: {condition: service_completed_successfully}
     artemis: {condition: service_healthy}
 
 services:
-  caddy:
+  proxy:
     <<: [*service, *many-sockets]
-    image: caddy:2
-    ports: ["80:80", "443:443", "443:443/udp"]
+    build: {context: ., dockerfile: deploy/Dockerfile, target: proxy}
+    init: true
+    command: [/opt/deploy/proxy/start, /var/lib/proxy]
+    ports: ["80:80", "443:443"]
+    sysctls:
+      # Each websocket takes a source port towards its worker. Linux's default has only 28,232.
+      net.ipv4.ip_local_port_range: 10000 65535
     environment:
       DOMAIN: ${DOMAIN:?Set DOMAIN in .env}
       WEB_NODES: web:8000
-    volumes: ["./deploy/Caddyfile:/etc/caddy/Caddyfile:ro", "certificates:/data"]
+      WEB_REPLICAS: &workers ${WEB_WORKERS:-2}
+      NAME_SERVER: 127.0.0.11:53  # Docker's
+      ACME_DIRECTORY:
+      CDN_ADDRESSES:
+    volumes: ["proxy:/var/lib/proxy"]
     depends_on:
       web: {condition: service_healthy}
     healthcheck:
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:2019/reverse_proxy/upstreams"]
+      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/80"]
 
   web:
     <<: [*flashsale, *many-sockets]
-    command: [flashsale, serve, --bind, "0.0.0.0:8000", --workers, "${WEB_WORKERS:-2}"]
+    command: [flashsale, serve, --bind, "0.0.0.0:8000"]
+    deploy:
+      # A container for each worker: with an address of its own, each gets an even share of the
+      # requests, and all of the proxy's source ports.
+      replicas: *workers
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
       interval: 10s
@@ -64,6 +76,7 @@ services:
     <<: *flashsale
     command: [flashsale, migrate, --no-input]
     restart: "no"
+    volumes: ["data:/data"]  # older versions kept pictures there, which a migration takes in
     depends_on:
       postgres: {condition: service_healthy}
 
@@ -91,6 +104,8 @@ services:
       ARTEMIS_USER: flashsale
       ARTEMIS_PASSWORD: ${ARTEMIS_PASSWORD:?Set ARTEMIS_PASSWORD in .env}
       STOMP_HOST: 0.0.0.0
+      COMMANDS_MAX_BYTES:  # with no value here, each is passed on if .env has it
+      MIN_DISK_FREE:
     volumes: ["artemis:/var/lib/artemis"]
     healthcheck:
       test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/61613"]
@@ -99,12 +114,14 @@ services:
 
 networks:
   default:
+    # Or else Docker would relay IPv6 itself, and all those shoppers would have its one address.
+    enable_ipv6: ${IPV6:-true}
     ipam:
       config:
         - subnet: *subnet
 
 volumes:
   artemis:
-  certificates:
   data:
   postgres:
+  proxy:

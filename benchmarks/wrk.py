@@ -36,6 +36,7 @@ def play(
     requests: Iterable[bytes],
     connections: int = CONNECTIONS,
     may_refuse: bool = False,
+    tls: bool = False,
 ) -> Played:
     """Fails unless every request is answered, and unless `may_refuse`, none with an error."""
     count = 0
@@ -47,7 +48,7 @@ def play(
         command = [
             *f"wrk -t1 -c{connections} -d{MAX_SECONDS}s --timeout 60s -s".split(),
             str(Path(__file__).with_name("replay.lua")),
-            f"http://127.0.0.1:{port}",
+            f"{'https' if tls else 'http'}://127.0.0.1:{port}",
             "--",
             file.name,
             str(connections),

@@ -1,4 +1,12 @@
-# Two images for compose.yaml, which builds them from the project's root: artemis and flashsale.
+# The images for compose.yaml, which builds them from the project's root.
+
+FROM debian:bookworm-slim AS proxy
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates certbot haproxy openssl socat \
+    && rm -rf /var/lib/apt/lists/*
+COPY deploy/proxy /opt/deploy/proxy
+RUN useradd --uid 10001 --create-home flashsale && install -d -o flashsale /var/lib/proxy
+USER flashsale
 
 FROM debian:bookworm-slim AS java
 RUN apt-get update \

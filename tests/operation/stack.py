@@ -4,29 +4,16 @@ import json
 import os
 import secrets
 import shutil
-import ssl
 import subprocess
 import sys
-from contextlib import suppress
 
 import httpx
 
 from tests.support.deployment import Deployment, Web
-from tests.support.services import ROOT, Postgres, Process, eventually, free_port
+from tests.support.proxy import Proxy
+from tests.support.services import ROOT, Postgres, eventually, free_port
 
 FLASHSALE = [sys.executable, ROOT / "manage.py"]
-# For a test, Caddy keeps to loopback and to its own folder. The site is the real file.
-CADDYFILE = """{{
-	admin off
-	skip_install_trust
-	local_certs
-	default_bind 127.0.0.1
-	http_port {http_port}
-	https_port {https_port}
-	storage file_system {directory}
-}}
-import {real}
-"""
 
 
 def compose_command():
@@ -60,7 +47,7 @@ def new_secrets():
 
 
 class Stack(Deployment):
-    """Two web nodes behind Caddy. `url`, and so every API call, goes through the proxy."""
+    """Two web nodes behind the proxy. `url`, and so every API call, goes through the proxy."""
 
     def __init__(self, directory):
         super().__init__(directory, brokered=False)
@@ -91,7 +78,7 @@ class Stack(Deployment):
         self.postgres = Postgres(self.directory / "postgres.log")
         self._cleanup.callback(self.postgres.remove)
         self.secrets = new_secrets() | {"POSTGRES_PASSWORD": self.postgres.password}
-        settings = {"DOMAIN": "localhost", "WEB_WORKERS": 1, "LOG_LEVEL": "DEBUG", **self.secrets}
+        settings = {"DOMAIN": "localhost", "LOG_LEVEL": "DEBUG", **self.secrets}
         config = compose_config(self.directory / "compose", settings)
         assert config.returncode == 0, config.stderr
         self.services = json.loads(config.stdout)["services"]
@@ -110,6 +97,7 @@ class Stack(Deployment):
             "0.0.0.0": "127.0.0.1",
             "/opt/deploy": f"{ROOT}/deploy",
             "/var/lib/artemis": f"{self.directory}/artemis",
+            "/var/lib/proxy": f"{self.directory}/proxy",
             "/data": f"{self.directory}/data",
         }
         self.artemis = self._run("artemis", broker_port)
@@ -118,47 +106,38 @@ class Stack(Deployment):
         self.key = self.manage("api_key", "create", "tests").stdout.strip()
         self.artemis.wait_until_ready()
 
-        self.webs = [self._run("web", free_port()) for _ in range(2)]
-        replicas = self.services["sequencer"]["deploy"]["replicas"]
-        self.sequencers = [self._run("sequencer") for _ in range(replicas)]
+        self.webs = [self._run("web", free_port()) for _ in self._replicas("web")]
+        self.sequencers = [self._run("sequencer") for _ in self._replicas("sequencer")]
         self.deliverer = self._run("deliver")
         for web in self.webs:
             web.wait_until_ready()
-        self._start_caddy()
+        self._start_proxy()
         self.http = self.client(headers={"Authorization": f"Bearer {self.key}"})
         eventually(self._is_serving)
 
-    def _start_caddy(self):
-        home = self.directory / "caddy"
-        home.mkdir()
-        (home / "Caddyfile").write_text(
-            CADDYFILE.format(
-                http_port=free_port(),
-                https_port=self.https_port,
-                directory=home,
-                real=ROOT / "deploy/Caddyfile",
-            )
-        )
-        environment = self._environment("caddy") | {
-            "WEB_NODES": " ".join(f"127.0.0.1:{web.port}" for web in self.webs),
-            **dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(home)),
-        }
-        log = self.directory / "caddy.log"
-        self.caddy = Process(["caddy", "run"], log, self.https_port, env=environment, cwd=home)
-        self.processes.append(self.caddy)
-        self.adopt(self.caddy)
-        self.tls = ssl.create_default_context(cafile=home / "pki/authorities/local/root.crt")
+    def _start_proxy(self):
+        settings = self._environment("proxy")
+        # Docker's name server is not here. The proxy's own tests have a stand-in for it.
+        del settings["NAME_SERVER"]
+        settings["WEB_NODES"] = " ".join(f"127.0.0.1:{web.port}" for web in self.webs)
+        self.proxy = Proxy(self.directory, self.https_port, **settings)
+        assert self.proxy.command == list(map(self._localise, self.services["proxy"]["command"]))
+        self.processes.append(self.proxy)
+        self.adopt(self.proxy)
+        self.tls = self.proxy.trusting_its_own()
 
     def _is_serving(self):
-        with suppress(httpx.TransportError):  # until Caddy has made its certificate
-            metrics = self.http.get(f"{self.url}/metrics").text
-            return "flashsale_leader_up 1" in metrics and all(map(self.is_healthy, self.webs))
+        metrics = self.http.get(f"{self.url}/metrics").text
+        return "flashsale_leader_up 1" in metrics and all(map(self.is_healthy, self.webs))
 
     def is_healthy(self, web):
         """By the very command of the container's health check."""
         _, _, *arguments = self.services["web"]["healthcheck"]["test"]
         arguments = [text.replace(":8000", f":{web.port}") for text in arguments]
         return subprocess.run([sys.executable, *arguments], capture_output=True).returncode == 0
+
+    def _replicas(self, service):
+        return range(self.services[service]["deploy"]["replicas"])
 
     def _run(self, service, port=None):
         program, *arguments = [
@@ -176,7 +155,7 @@ class Stack(Deployment):
         given = self.services[service]["environment"]
         inherited = ("PATH", "HOME", "XDG_CACHE_HOME", "JAVA_HOME")
         return {name: os.environ[name] for name in inherited if name in os.environ} | {
-            name: self._localise(value) for name, value in given.items()
+            name: self._localise(value) for name, value in given.items() if value is not None
         }
 
     def _localise(self, text):

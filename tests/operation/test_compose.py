@@ -11,14 +11,16 @@ import httpx
 import pytest
 from websockets.sync.client import connect
 
+from orders.sockets.consumers import MAX_SOCKETS
 from tests.operation.stack import Stack, compose_command, compose_config, new_secrets
+from tests.support import proxy
 from tests.support.services import eventually, postgres_programs
 
 
 @pytest.fixture(scope="module", autouse=True)
 def programs_installed():
-    if not (compose_command() and shutil.which("caddy")):
-        pytest.skip("needs Caddy and Docker Compose 2 (but no engine); one is not installed")
+    if not (compose_command() and proxy.is_installed()):
+        pytest.skip(f"needs Docker Compose 2 (but no engine) and {', '.join(proxy.PROGRAMS)}")
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +44,22 @@ def test_no_secret_has_a_default(tmp_path, name):
     assert f"Set {name} in .env" in config.stderr
 
 
+def test_settings_reach_the_broker_and_the_proxy_has_ports_for_every_socket(tmp_path):
+    limits = {"COMMANDS_MAX_BYTES": "100MB", "MIN_DISK_FREE": "1GB"}
+    settings = {"DOMAIN": "shop.example.com", "WEB_WORKERS": 5, **new_secrets(), **limits}
+
+    config = json.loads(compose_config(tmp_path, settings).stdout)
+
+    artemis, front, web = (config["services"][name] for name in ("artemis", "proxy", "web"))
+    assert limits.items() <= artemis["environment"].items()
+    assert (web["deploy"]["replicas"], front["environment"]["WEB_REPLICAS"]) == (5, "5")
+    first, last = map(int, front["sysctls"]["net.ipv4.ip_local_port_range"].split())
+    assert last - first > MAX_SOCKETS
+    assert config["networks"]["default"]["enable_ipv6"] is True
+
+
 def test_only_the_proxy_is_published(stack):
-    assert [name for name, service in stack.services.items() if "ports" in service] == ["caddy"]
+    assert [name for name, service in stack.services.items() if "ports" in service] == ["proxy"]
 
 
 def test_the_deployment_check_is_clean(stack):
