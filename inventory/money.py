@@ -4,6 +4,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from babel import numbers
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.translation import get_language, to_locale
 from django.utils.translation import gettext as _
@@ -27,7 +28,9 @@ def exact_price(amount: Decimal | None, currency: str) -> Decimal | None:
 
 def format_money(amount: Decimal, currency: str) -> str:
     """The amount as people read it, in the active language."""
-    return _format_currency(amount, currency, locale=to_locale(get_language()))
+    return _format_currency(
+        amount, currency, locale=to_locale(get_language() or settings.LANGUAGE_CODE)
+    )
 
 
 def validate_currency(code: str) -> None:

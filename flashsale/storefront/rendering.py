@@ -47,6 +47,7 @@ def terms_of(sale: Sale) -> dict[str, Any]:
         "has_waitlist": sale.waitlist_limit > 0,
         "has_checkout": sale.takes_payment or bool(sale.checkout_url),
         "url": sale.get_absolute_url(),
+        "sign_in_url": reverse("account_request_login_code"),
         "orders_url": reverse("storefront:orders"),
     }
 

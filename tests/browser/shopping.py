@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 
 from tests.support.services import eventually
 
+PHONE = {"width": 375, "height": 667}
+
 
 def mailed_code(deployment, mailbox):
     """The latest sign-in code in the deployment's folder of mail, if any."""
@@ -23,11 +25,11 @@ def sign_in_code(text):
     return found and found[0]
 
 
-def sign_in(page, deployment, address, read_code=None):
+def sign_in(page, deployment, address, read_code=None, link="Sign in"):
     """From a page with a "Sign in" link, and back to it. `read_code` reads another mailbox."""
     read_code = read_code or (lambda: mailed_code(deployment, address))
     earlier = read_code()
-    page.get_by_role("link", name="Sign in").click()
+    page.get_by_role("link", name=link).click()
     page.get_by_label("E-mail address").fill(address)
     page.get_by_role("button", name="Send me a code").click()
     page.get_by_label("Code").fill(eventually(lambda: (code := read_code()) != earlier and code))

@@ -6,12 +6,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.selling import change, from_now, orders_of
+from tests.browser.selling import amend, change, from_now, orders_of
 from tests.browser.shopping import agree, button, buy, sign_in, ticket
-
-
-def amend(deployment, order, action, **body):
-    return deployment.api("POST", f"orders/{order['id']}/{action}", json=body)
 
 
 def test_a_hold_shows_its_time_and_can_be_cancelled(embedded, visit):
@@ -81,7 +77,7 @@ def test_a_place_on_the_waiting_list_moves_and_can_be_left_or_won_from(embedded,
     expect(ticket(page)).to_contain_text(re.compile(r"11:5\d:\d\d left to pay"))
 
 
-def test_an_entry_can_be_changed_and_its_rank_checked_after_the_draw(embedded, visit):
+def test_an_entry_can_be_withdrawn_and_its_rank_checked_after_the_draw(embedded, visit):
     terms = {"access": "guests", "draw": True, "opens_at": from_now(hours=1)}
     sale = embedded.create_sale({"41": 1, "42": 0}, **terms)
     page = visit(embedded, f"/sales/{sale}/")
@@ -92,6 +88,7 @@ def test_an_entry_can_be_changed_and_its_rank_checked_after_the_draw(embedded, v
     buy(page, "42", "Enter the draw")
     expect(ticket(page)).to_contain_text("You entered for Size 42")
     page.get_by_role("link", name="View order").click()
+    page.get_by_text("A fair draw").click()
     expect(page.get_by_text("Secret until the draw")).to_be_visible()
     [promised] = page.locator(".draw code").all_inner_texts()
 

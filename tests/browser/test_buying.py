@@ -45,7 +45,7 @@ def test_a_sell_out_is_seen_live_and_the_loser_is_told_why(shop, visit):
     on_their_way = []
     loser.route("**/orders", lambda route: on_their_way.append(route))
     buy(loser, "42")
-    expect(ticket(loser)).to_contain_text("in line")
+    expect(ticket(loser)).to_contain_text("Sending your order")
 
     buy(winner, "42")
     expect(loser.get_by_role("radio", name="42 Sold out")).to_be_visible()

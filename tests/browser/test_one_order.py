@@ -45,7 +45,8 @@ def test_a_lost_answer_and_a_busy_server_are_retried_with_the_same_key(embedded,
         else:
             route.continue_()
 
-    page = visit(embedded, f"/sales/{sale}/")
+    page = visit(embedded, f"/sales/{sale}/", block_websockets)
+    page.route(lambda url: "/api/v1/orders?" in url, lambda route: route.abort())
     page.route(PLACING, lose_then_refuse)
     buy(page, "42")
 
@@ -66,7 +67,7 @@ def test_a_reload_while_in_line(embedded, visit, sale, answered):
         buy(page, "42")
 
     page.reload()
-    expect(ticket(page)).to_contain_text("in line")
+    expect(ticket(page)).to_contain_text("No connection")
     page.unroute_all(behavior="ignoreErrors")
 
     expect_one_order(embedded, sale, page)
@@ -84,7 +85,7 @@ def test_a_second_tab_joins_the_first_ones_order(embedded, visit, sale):
     first.context.route(PLACING, lambda route: route.abort())
 
     buy(first, "42")
-    expect(ticket(second)).to_contain_text("in line")
+    expect(ticket(second)).to_contain_text("No connection")
     button(second, "Ordering…").click(force=True)
     first.context.unroute(PLACING)
 

@@ -8,6 +8,7 @@ from django.utils import translation
 
 from flashsale.storefront.cards import CARDS_PER_PAGE
 from flashsale.storefront.rendering import render_sale
+from flashsale.storefront.searching import search
 from flashsale.storefront.templatetags.storefront import duration
 from inventory.catalogue import load_listing
 from inventory.lines import Line
@@ -78,6 +79,30 @@ def test_many_products_come_a_page_at_a_time_and_the_unpriced_not_at_all(writer,
     assert cards("") == cards("?page=nonsense") == CARDS_PER_PAGE
     assert cards("?page=2") == cards("?page=999") == 31 - CARDS_PER_PAGE
     assert (cards("?q=p29"), cards("?q=runner+42"), cards("?q=free")) == (1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("query", "skus"),
+    [
+        ("size 42", "42"),
+        ("cafe CREME", "C"),
+        ("Tee 11 M", "11-M"),
+        ("tee 11 s", "11-S"),
+        ("tee 11", "11-M 11-S"),
+        ("tee 0", "110-M"),
+        ("size", ""),
+    ],
+)
+def test_a_search_finds_what_was_meant(writer, query, skus):
+    sale = writer.create_sale({"42": 1})
+    tees = [("11", "M"), ("11", "S"), ("110", "M")]
+    writer.restock(
+        sale,
+        Line("C", 1, product="Café crème"),
+        *(Line(f"{n}-{size}", 1, product=f"Men's Tee {n}", label=size) for n, size in tees),
+    )
+
+    assert [item.sku for item in search(load_listing(sale)[0], query)] == skus.split()
 
 
 def test_the_shops_own_name_logo_links_and_colour_are_used(db, client, settings):

@@ -65,7 +65,7 @@ def variant_name(label: str) -> str:
 
 
 def _locale() -> Locale:
-    return _parse_locale(to_locale(get_language()))
+    return _parse_locale(to_locale(get_language() or settings.LANGUAGE_CODE))
 
 
 def _own_name(language: str) -> str:

@@ -1,16 +1,19 @@
 // The server's clock. A reading is taken as of its arrival, so ours is never ahead of it and
-// no order is sent too early.
+// no order is sent too early. Readings come with the shopper's token and over the socket.
 
+import { changed } from "./changes.js";
 import { persist, request } from "./http.js";
-import { changed, say } from "./page.js";
+import { say } from "./page.js";
 
 const MAX_DRIFT_MS = 1000;
+const FIRST_READING_MS = 2000;
 
 let offset = null;
 let wallAhead = Date.now() - performance.now();
 
 export const isSet = () => offset !== null;
 export const now = () => performance.now() + offset;
+export const hasPassed = (moment) => isSet() && Boolean(moment) && now() >= Date.parse(moment);
 
 /** Of two readings the later one was less delayed. */
 export function noteServerTime(ms) {
@@ -41,13 +44,13 @@ export function startClock(moment) {
     const untilNextSecond = (((Date.parse(moment()) - now()) % 1000) + 1000) % 1000;
     setTimeout(tick, untilNextSecond + 1);
   };
-  synchronise();
   tick();
+  setTimeout(() => isSet() || synchronise(), FIRST_READING_MS);
   // Over hours, a device's clock drifts.
   setInterval(synchronise, 600_000);
 }
 
-async function synchronise() {
+export async function synchronise() {
   wallAhead = Date.now() - performance.now();
   const sent = performance.now();
   const { status, body } = await persist(() => request("/clock"), 300_000);

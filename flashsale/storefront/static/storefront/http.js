@@ -1,9 +1,18 @@
 // Requests that ride out a busy or absent server.
 
-const ANSWER_MS = 40_000; // longer than any `Prefer: wait` that we send
+import { onWake } from "./changes.js";
+
+const ANSWER_MS = 20_000;
 const MAX_DELAY_MS = 15_000;
 
-export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+/** Ends early when the phone wakes or its network is back. */
+export function pause(ms) {
+  const over = new AbortController();
+  return new Promise((resolve) => {
+    setTimeout(resolve, ms);
+    onWake(resolve, { signal: over.signal });
+  }).finally(() => over.abort());
+}
 
 /** From `ms` to twice that, so that a crowd that was turned away together comes back apart. */
 export const jitter = (ms) => ms * (1 + Math.random());
@@ -30,10 +39,12 @@ export const isUnknown = ({ status }) => status === 0 || status === 429 || statu
 
 /** Repeats a request that is safe to repeat, until it is answered or the patience is spent. */
 export async function persist(send, patienceMs) {
-  const deadline = performance.now() + patienceMs;
-  for (let failures = 0; ; failures++) {
-    const answer = await send();
-    if (!isUnknown(answer) || performance.now() > deadline) return answer;
-    await sleep(Math.max(jitter(answer.retryMs ?? 0), backOff(failures)));
+  const deadline = Date.now() + patienceMs; // the wall clock, which goes on while a phone sleeps
+  let answer = { status: 0 };
+  for (let failures = 0; Date.now() < deadline; failures++) {
+    answer = await send();
+    if (!isUnknown(answer)) break;
+    await pause(Math.max(jitter(answer.retryMs ?? 0), backOff(failures)));
   }
+  return answer;
 }

@@ -1,13 +1,14 @@
 // The sale page.
 
-import { partsUntil, startClock, twoDigits } from "./clock.js";
-import { followSale, orders, sale, stock } from "./live.js";
-import { announce, onChange, say, setText } from "./page.js";
-import { phase } from "./phase.js";
+import "./site.js";
+import { onChange } from "./changes.js";
+import { hasPassed, partsUntil, startClock, twoDigits } from "./clock.js";
+import { followSale } from "./live.js";
+import { announce, byId, say, setText } from "./page.js";
 import { Product } from "./product.js";
-import { meetShopper, shopper } from "./shopper.js";
+import { meetShopper, shopper, signInUrl } from "./shopper.js";
+import { orders, phase, sale, stock } from "./state.js";
 
-const byId = (id) => document.getElementById(id);
 let products = [];
 
 function drawPhase() {
@@ -20,46 +21,52 @@ function drawPhase() {
   badge.dataset.phase = stage;
 }
 
+/** The countdown's caption, and the moment that it counts down to if there is one. */
+function nextMoment() {
+  if (phase() === "ended") return ["phase-ended"];
+  if (!hasPassed(sale.opens_at)) return [sale.draw ? "until-draw" : "until-opening", sale.opens_at];
+  return sale.closes_at ? ["until-closing", sale.closes_at] : ["opened"];
+}
+
+/** Once shown it stays, or the button would move from under a waiting finger. */
 function drawCountdown() {
-  const [caption, moment] = {
-    upcoming: ["until-opening", sale.opens_at],
-    entering: ["until-draw", sale.opens_at],
-    open: ["until-closing", sale.closes_at],
-  }[phase()] ?? [];
+  if (phase() === "loading") return;
+  const [caption, moment] = nextMoment();
   const countdown = byId("countdown");
-  countdown.hidden = !moment;
-  if (!moment) return;
+  if (moment) countdown.hidden = false;
   setText(countdown.querySelector("[data-caption]"), say(caption));
+  const parts = moment ? partsUntil(moment) : [0, 0, 0, 0];
   const digits = countdown.querySelectorAll("[data-digits]");
-  partsUntil(moment).forEach((part, index) => setText(digits[index], twoDigits(part)));
+  parts.forEach((part, index) => setText(digits[index], twoDigits(part)));
 }
 
 function drawShopper() {
+  const invitation = byId("invitation");
   const needsAccount = { accounts: true, guests: phase() === "entering" }[sale.access];
-  const isInvited = needsAccount && shopper.isKnown && !shopper.name && phase() !== "ended";
-  byId("invitation").hidden = !isInvited;
+  if (needsAccount && shopper.isKnown && phase() !== "ended") invitation.hidden = false;
+  if (shopper.name) invitation.hidden = true;
   byId("signed-in").hidden = !shopper.name;
   setText(byId("signed-in"), say("signed-in", shopper));
+}
+
+function drawProducts() {
+  // A card that the merchant has changed is a new element.
+  const known = new Map(products.map((product) => [product.element, product]));
+  const cards = [...document.querySelectorAll("[data-product]")];
+  products = cards.map((card) => known.get(card) ?? new Product(card));
+  products.forEach((product) => product.draw());
 }
 
 /** A hold can be out of sight: far down, or on another page of the sale. */
 function drawReminder() {
   const held = [...orders.values()].find((order) => order.status === "held");
-  byId("reminder").hidden = !held || (products.length === 1 && products[0].choices.has(held.sku));
+  const isInSight = products.length === 1 && products[0].choice.options.has(held?.sku);
+  byId("reminder").hidden = !held || isInSight;
   if (held) byId("reminder").firstElementChild.href = `${sale.orders_url}${held.id}/`;
 }
 
-function drawProducts() {
-  if (!products[0]?.element.isConnected) {
-    // The first time, or the merchant has changed the products.
-    const chosen = products.map((product) => product.sku);
-    products = [...document.querySelectorAll("[data-product]")].map((card) => new Product(card));
-    products.forEach((product) => chosen.forEach((sku) => product.choose(sku)));
-  }
-  products.forEach((product) => product.draw());
-}
-
+byId("sign-in").href = signInUrl();
 [drawPhase, drawCountdown, drawShopper, drawProducts, drawReminder].forEach(onChange);
 startClock(() => sale.opens_at);
-meetShopper(sale.access === "guests" && "allowed");
+meetShopper(byId("shopper").href);
 followSale(() => true);

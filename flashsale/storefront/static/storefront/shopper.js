@@ -1,8 +1,13 @@
 // Who the visitor is, and their buyer token, which is renewed long before any click needs it.
 
-import { isSet, now } from "./clock.js";
+import { changed, onChange, onWake } from "./changes.js";
+import { isSet, noteServerTime, now } from "./clock.js";
 import { jitter, persist, request } from "./http.js";
-import { changed, onChange } from "./page.js";
+import { language } from "./page.js";
+import { sale } from "./state.js";
+import { allTabs } from "./storage.js";
+
+const NOBODY = { status: 401 };
 
 /** Has a `buyer`, `name` and `token` if the visitor has an identity. */
 export const shopper = { isKnown: false };
@@ -11,19 +16,23 @@ let url;
 let renewAt = Infinity;
 let asking = null;
 
-/** `guest` is "allowed" if a visitor may order without a sign-in, "only" to ignore one. */
-export function meetShopper(guest) {
-  url = guest ? `/shopper?guest=${guest}` : "/shopper";
-  onChange(() => isSet() && now() > renewAt && identify("reload"));
-  // They may have signed in or out in another tab.
-  document.addEventListener("visibilitychange", () => document.hidden || identify());
+/** Signing in leads back to this page, with its search. */
+export function signInUrl(fragment = location.hash) {
+  const next = location.pathname + location.search + fragment;
+  return `${sale.sign_in_url}?${new URLSearchParams({ next })}`;
+}
+
+export function meetShopper(shopperUrl) {
+  url = shopperUrl;
+  onChange(() => isSet() && now() > renewAt && identify());
+  // They may have signed in or out in another tab, or have become a guest in two at once.
+  onWake(identify);
+  addEventListener("storage", ({ key }) => key === "buyer" && identify());
   identify();
 }
 
-export function identify(cache = "default") {
-  const ask = () => persist(() => request(url, { cache }), 60_000);
-  // Two tabs opened together would otherwise become two guests.
-  asking ??= (navigator.locks?.request("shopper", ask) ?? ask()).then(({ status, body }) => {
+export function identify() {
+  asking ??= persist(() => request(url), 60_000).then(({ status, body }) => {
     asking = null;
     renewAt = now() + jitter(10_000);
     if (status === 200) adopt(body);
@@ -32,8 +41,14 @@ export function identify(cache = "default") {
   return asking;
 }
 
-function adopt({ buyer, name, token, expires_at, token_seconds }) {
-  if (shopper.buyer && shopper.buyer !== buyer) return location.reload();
+function adopt({ buyer, name, token, expires_at, token_seconds, now: serverTime }) {
+  if (shopper.buyer && shopper.buyer !== buyer) {
+    // What one person began is never sent as another.
+    Object.assign(shopper, { isKnown: false, token: null });
+    return location.reload();
+  }
+  noteServerTime(serverTime);
+  if (buyer && !shopper.buyer) allTabs.buyer = buyer;
   Object.assign(shopper, { isKnown: true, buyer, name, token });
   renewAt = token ? Date.parse(expires_at) - jitter(token_seconds * 250) : Infinity;
 }
@@ -47,12 +62,13 @@ export async function api(method, path, { body, headers } = {}) {
       credentials: "omit",
       headers: {
         Authorization: `Bearer ${shopper.token}`,
+        "Accept-Language": language,
         "Content-Type": "application/json",
         ...headers,
       },
     });
-  const answer = await send();
+  const answer = shopper.token ? await send() : NOBODY;
   if (answer.status !== 401) return answer;
-  await identify("reload");
-  return send();
+  await identify();
+  return shopper.token ? send() : NOBODY;
 }
