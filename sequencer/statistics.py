@@ -12,6 +12,8 @@ from orders.messages import OrderDocument
 
 BATCH_BOUNDS = (1, 10, 30, 100, 300, 1000, 3000, 10_000)
 SECONDS_BOUNDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+# Neighbours in a batch came in together, so the wait of one stands for this many.
+SAMPLE_SIZE = 16
 
 
 class Histogram(msgspec.Struct):
@@ -47,8 +49,7 @@ class Statistics(msgspec.Struct):
         self.commit_seconds.observe(seconds)
         for outcome, count in Counter(order.reason or order.status for order in orders).items():
             self.outcomes[outcome] = self.outcomes.get(outcome, 0) + count
-        # Neighbours in a batch came in together, so one stands for up to sixteen.
         new = [order for order in orders if order.version == 1]
-        for start in range(0, len(new), 16):
+        for start in range(0, len(new), SAMPLE_SIZE):
             waited = max(0, (now - new[start].received_at).total_seconds())
-            self.decision_seconds.observe(waited, min(16, len(new) - start))
+            self.decision_seconds.observe(waited, min(SAMPLE_SIZE, len(new) - start))

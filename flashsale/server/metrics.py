@@ -17,7 +17,7 @@ from flashsale.web.database import in_database
 from flashsale.web.fast import FastRequest, Reply, encode_headers
 from flashsale.web.problems import Problem
 from orders.messages import Reason, Status
-from orders.worker.models import Worker
+from orders.worker.models import Worker, WorkerTotals
 from sequencer.models import Leader, ParkedCommand
 from sequencer.statistics import Histogram, Statistics
 
@@ -65,10 +65,18 @@ async def _admit(authorization: bytes) -> None:
 
 def _read() -> Iterator[Metric]:
     leader = Leader.objects.first() or Leader()
+    statistics, totals = Statistics.restore(leader.statistics), Worker.objects.totals()
     yield _gauge("leader_up", "Whether a sequencer is leading.", sequencer_is_running())
     yield _gauge("leader_epoch", "Rises whenever a sequencer begins to lead.", leader.epoch)
+    yield _gauge("parked_commands", "Set aside for the operator.", ParkedCommand.objects.count())
+    yield from _decisions(statistics)
+    yield from _workers(totals)
+    yield _clock_skew(statistics, totals)
+    yield from read_sale_metrics()
+    yield _table_sizes()
 
-    statistics = Statistics.restore(leader.statistics)
+
+def _decisions(statistics: Statistics) -> Iterator[Metric]:
     decisions = CounterMetricFamily(
         "flashsale_decisions", "Decisions and later changes of orders.", labels=["outcome"]
     )
@@ -79,21 +87,21 @@ def _read() -> Iterator[Metric]:
     yield _histogram("commit_seconds", "Deciding and storing a batch.", statistics.commit_seconds)
     yield _histogram("decision_seconds", "From request to commit.", statistics.decision_seconds)
 
-    totals = Worker.objects.totals()
+
+def _workers(totals: WorkerTotals) -> Iterator[Metric]:
     yield _gauge("workers", "Web workers that are running.", totals.workers)
     yield _gauge("backlog", "Their commands that are queued and undecided.", totals.backlog)
     yield _gauge("stalled_seconds", "Commands wait, and none is decided.", totals.stalled_seconds)
     yield _gauge("open_sockets", "Their open websockets.", totals.open_sockets)
-    yield _gauge("parked_commands", "Set aside for the operator.", ParkedCommand.objects.count())
 
+
+def _clock_skew(statistics: Statistics, totals: WorkerTotals) -> Metric:
     skew = GaugeMetricFamily(
         "flashsale_clock_skew_seconds", "From the database's clock, at most.", labels=["process"]
     )
     skew.add_metric(["leader"], statistics.clock_skew_seconds)
     skew.add_metric(["worker"], totals.clock_skew_seconds)
-    yield skew
-    yield from read_sale_metrics()
-    yield _table_sizes()
+    return skew
 
 
 def _table_sizes() -> Metric:
@@ -111,7 +119,7 @@ def _gauge(name: str, meaning: str, value: float) -> Metric:
 
 
 def _histogram(name: str, meaning: str, histogram: Histogram) -> Metric:
-    bounds = [*map(str, map(float, histogram.bounds)), "+Inf"]
+    bounds = [*(str(float(bound)) for bound in histogram.bounds), "+Inf"]
     counts = accumulate(histogram.counts.get(index, 0) for index in range(len(bounds)))
     buckets = list(zip(bounds, counts, strict=True))
     return HistogramMetricFamily(f"flashsale_{name}", meaning, buckets, histogram.total)

@@ -46,7 +46,8 @@ class Mirror(ABC, Generic[T]):
             self._wanted.set()
         refresh = self._next_refresh
         await asyncio.wait([refresh], timeout=RECHECK_TIMEOUT_SECONDS)
-        if not (refresh.done() and refresh.result()):
+        has_succeeded = refresh.done() and refresh.result()
+        if not has_succeeded:
             raise unavailable("The database is not answering.")
 
     async def run(self) -> None:

@@ -39,7 +39,10 @@ def export_rows(orders: QuerySet[Order]) -> Iterator[list[object]]:
 def _render(rows: list[Any]) -> Iterator[list[object]]:
     sales = Sale.objects.in_bulk({row.sale_id for row in rows})
     variants = Variant.objects.filter(id__among={row.variant_id for row in rows})
-    names = {pk: rest for pk, *rest in variants.values_list("pk", "sku", "product__name", "label")}
+    names = {
+        pk: (sku, product, label)
+        for pk, sku, product, label in variants.values_list("pk", "sku", "product__name", "label")
+    }
     emails = account_emails(row.buyer for row in rows)
     payments = payments_of([row.id for row in rows])
     paid = Checkout.objects.paid().filter(order__id__among=list(payments))
@@ -47,11 +50,13 @@ def _render(rows: list[Any]) -> Iterator[list[object]]:
     for row in rows:
         sale = sales[row.sale_id]
         price = exact_price(row.price, sale.currency)
+        received = row.received_at.astimezone(sale.time_zone).isoformat(" ", "seconds")
+        sku, product, label = names[row.variant_id]
+        buyer_kind, buyer = row.buyer.split(":", 1)
+        email = emails.get(row.buyer) or payers.get(row.id)
+        references = " ".join(payments.get(row.id, ()))
         yield [
-            row.id, sale.slug, row.position,
-            row.received_at.astimezone(sale.time_zone).isoformat(" ", "seconds"),
-            row.status, row.reason, *names[row.variant_id],
-            row.quantity, price, total_of(price, row.quantity), sale.currency,
-            *row.buyer.split(":", 1), emails.get(row.buyer) or payers.get(row.id),
-            " ".join(payments.get(row.id, ())),
+            row.id, sale.slug, row.position, received, row.status, row.reason, sku, product, label,
+            row.quantity, price, total_of(price, row.quantity), sale.currency, buyer_kind, buyer,
+            email, references,
         ]  # fmt: skip

@@ -33,7 +33,7 @@ class Outgoing(NamedTuple):
     headers: dict[str, str]
     body: bytes = b""
     receipt: Future[None] | None = None
-    only_on: Connection | None = None  # an ACK means nothing on another connection
+    only_on: Connection | None = None  # an ACK means nothing on another
 
     def drop(self) -> None:
         if self.receipt:
@@ -123,13 +123,17 @@ class Client:
             self._accepting = True
             connection.ask("SUBSCRIBE", {"id": "only", **self._subscription.headers})
         else:
-            self.heard_at = connection.heard_at
-            if self._is_pair and not self.is_up and connection.broker == self._last_trusted:
-                self._hold_probation(connection)
-            self._accepting = True
-            connection.ask("SEND", PROBE)
-            self._last_trusted = connection.broker
-            self._proven()
+            self._open_for_sending(connection)
+
+    def _open_for_sending(self, connection: Connection) -> None:
+        self.heard_at = connection.heard_at
+        was_lost = not self.is_up and connection.broker == self._last_trusted
+        if self._is_pair and was_lost:
+            self._hold_probation(connection)
+        self._accepting = True
+        connection.ask("SEND", PROBE)
+        self._last_trusted = connection.broker
+        self._proven()
 
     def _hold_probation(self, connection: Connection) -> None:
         ends_at = time.monotonic() + PROBATION_SECONDS
@@ -140,6 +144,7 @@ class Client:
             raise Unavailable("we are closing")
 
     def _pump(self, connection: Connection) -> None:
+        """Sends frames and probes until the connection fails, or until we close."""
         # A broker with a full disk hangs up on any SEND. Until then a subscriber can drain it.
         next_probe = time.monotonic() + PROBE_SECONDS
         probe: Future[None] = Future()

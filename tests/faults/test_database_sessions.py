@@ -56,6 +56,19 @@ sleep()
 call_command("migrate", verbosity=0)
 sleep()
 """
+SLOW_SEQUENCER = """
+from django.core.management import call_command
+from django.db import connection
+from sequencer import service
+
+class SlowToLoad(service.Sequencer):
+    def __init__(self, *arguments):
+        connection.cursor().execute("SELECT pg_sleep(1.2)")
+        super().__init__(*arguments)
+
+service.QUERY_SECONDS, service.Sequencer = 1, SlowToLoad
+call_command("sequencer")
+"""
 
 
 @pytest.fixture
@@ -99,6 +112,17 @@ def test_a_slow_query_is_ended_unless_it_belongs_to_a_long_read_or_a_migration(s
     ended = "canceling statement due to statement timeout"
     assert done.stdout.splitlines() == [ended, "finished", ended, "finished"]
     assert done.stderr.count(f"The database ended a query: {ended}") == 2
+
+
+def test_a_sequencer_whose_query_is_always_slow_gives_it_longer(site):
+    sale = site.open_sale(units=1)
+    site.sequencer.stop()
+
+    slow = site.spawn("slow", "shell", "--command", SLOW_SEQUENCER)
+    site.sequencers.append(slow)
+
+    site.assert_decided_in_turn(sale, site.accept(sale, range(2)), winners=1)
+    assert "statement timeout" in site.logged(slow)
 
 
 def test_a_commit_that_waits_for_the_synchronous_standby_is_never_cut_short(site):
