@@ -123,7 +123,7 @@ class _Comparison:
         rows = plan.sale.variants.values_list(
             "sku", "product__name", "label", "price", "stock__total", "stock__available", "archived"
         )
-        self._stored = {sku: StoredVariant(*rest) for sku, *rest in rows.iterator(2000)}
+        self._stored = {row[0]: StoredVariant(*row[1:]) for row in rows.iterator(2000)}
         self._archived = 0
 
     def compare(self, entries: list[Entry]) -> None:
