@@ -24,36 +24,51 @@ def test_a_rehearsal_sells_out_a_hidden_copy_and_leaves_the_sale_alone(shop):
     sale = shop.create_sale({"41": 5, "42": 7}, **terms)
     before = shop.api("GET", f"sales/{sale}").json()
 
-    done = rehearse(shop, sale, "--buyers", 300)
+    done = rehearse(shop, sale, "--buyers", 100, "--at-once", 30)
 
     assert done.returncode == 0, done.stderr
     report = dict(re.findall(r"^(\S.*?)  +(.*)$", done.stdout, re.MULTILINE))
-    assert report["Orders"].startswith("300 in ")
-    assert "p99" in report["Result by HTTP"]
+    assert report["Orders"].startswith("100 in ")
+    assert "p99" in report["Page to result"]
     assert "p99" in report["Result by websocket"]
     assert report["Sold out"].startswith("after ")
-    assert report["Outcomes"] == "confirmed 12, sold_out 288"
+    assert report["Outcomes"] == "confirmed 12, sold_out 88"
     assert report["Audit"] == "stock, ledger and orders agree"
     copy = copy_in(shop, done.stdout)
     assert (copy["archived"], [variant["sold"] for variant in copy["variants"]]) == (True, [5, 7])
     assert (copy["slug"],) in shop.query("SELECT slug FROM inventory_sale WHERE rehearsal")
     assert shop.api("GET", f"sales/{sale}").json() == before
     assert shop.api("GET", f"orders?sale={sale}").json()["results"] == []
+    assert not shop.query("SELECT 1 FROM accounts_shopper WHERE email LIKE '%rehearsal%'")
+
+
+@pytest.mark.parametrize(
+    ("access", "kind", "way"),
+    [("guests", "guest", "Page to result"), ("api", "shop", "Result by HTTP")],
+)
+def test_buyers_come_the_way_that_the_sale_lets_them(embedded, access, kind, way):
+    sale = embedded.create_sale({"42": 5}, access=access)
+
+    done = rehearse(embedded, sale, "--buyers", 20)
+
+    assert way in done.stdout, done.stderr
+    orders = embedded.api("GET", f"orders?sale={copy_in(embedded, done.stdout)['slug']}").json()
+    assert [order["buyer_kind"] for order in orders["results"]] == [kind] * 20
 
 
 def test_a_draw_is_rehearsed_as_a_draw(embedded):
     terms = {"draw": True, "opens_at": "2100-01-01T00:00:00Z", "hold_seconds": 600}
-    sale = embedded.create_sale({"42": 5}, waitlist_limit=0, **terms)
+    sale = embedded.create_sale({"42": 5}, waitlist_limit=0, access="guests", **terms)
 
-    done = rehearse(embedded, sale, "--buyers", 100)
+    done = rehearse(embedded, sale, "--buyers", 30)
 
-    assert "held 5, sold_out 95" in done.stdout, done.stderr
+    assert "held 5, sold_out 25" in done.stdout, done.stderr
     assert "at the opening" in done.stdout
     assert copy_in(embedded, done.stdout)["drawn_at"]
 
 
 def test_a_rehearsal_that_is_stopped_archives_its_copy(embedded):
-    sale = embedded.create_sale({"42": 5})
+    sale = embedded.create_sale({"42": 5}, access="guests")
     options = ("--sale", sale, "--url", embedded.url, "--at-once", 1, "--sockets", 1)
     process = embedded.spawn("rehearse", "rehearse", *options)
     eventually(lambda: "Rehearsing on" in process.output())
@@ -70,7 +85,7 @@ def test_an_address_where_the_shop_is_not_is_named(embedded):
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
-        done = rehearse(embedded, sale, url=url)
+        done = rehearse(embedded, sale, "--buyers", 10, url=url)
 
     assert done.returncode == 1
     assert f"does not answer at {url}" in done.stderr

@@ -1,10 +1,11 @@
 """Clients that behave as docs/api.md asks: when in doubt, they send the same request again."""
 
 import asyncio
+import copy
 import random
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
-from typing import Self, TypeVar
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Self, TypeVar
 
 import aiohttp
 import msgspec
@@ -26,6 +27,15 @@ class CrowdError(Exception):
     """The shop gave an answer that it never should, or none for too long."""
 
 
+def open_session(limit: int = 0, **connector_options: Any) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=limit, **connector_options),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=REQUEST_SECONDS),
+        auto_decompress=False,  # files are only received, and the API is asked for plain text
+    )
+
+
 class Crowd:
     """Each request goes to any of the URLs, with the buyer's token or else the API key."""
 
@@ -34,24 +44,28 @@ class Crowd:
         self.patience_seconds = patience_seconds
         self.history = History()
         self._key = key
+        self._headers: Mapping[str, str] = {}
 
     async def __aenter__(self) -> Self:
-        self.session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=REQUEST_SECONDS),
-        )
+        self.session = self.socket_session = open_session()
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self.session.close()
 
+    def through(self, url: str, session: aiohttp.ClientSession, headers: Mapping[str, str]) -> Self:
+        """One member's view of the crowd: the same history, but their own way to the shop."""
+        member = copy.copy(self)
+        member.urls, member.session, member._headers = [url], session, headers
+        return member
+
     async def place(self, wish: Wish, *, token: str = "", wait: bool = False) -> Sighting:
         """Returns once the order is accepted. Even after a wait it may still be pending."""
-        body = {
-            "sku": wish.sku, "quantity": wish.quantity, "waitlist": wish.waitlist,
-            "buyer": wish.buyer,
-        }  # fmt: skip
+        body = {"sku": wish.sku, "quantity": wish.quantity, "waitlist": wish.waitlist}
+        if not token:
+            body["buyer"] = wish.buyer
+        if wish.max_price is not None:
+            body["max_price"] = wish.max_price
         headers = {"Idempotency-Key": wish.key}
         if wait:
             headers["Prefer"] = f"wait={WAIT_SECONDS}"
@@ -97,16 +111,29 @@ class Crowd:
         *,
         expected: Collection[int] = (200, 201, 202),
     ) -> tuple[int, bytes]:
-        """An API call that is safe to repeat, repeated until it has a definite answer."""
+        """An API call that is safe to repeat."""
         data = None if body is None else encode(body)
         headers = {
             "Authorization": f"Bearer {token or self._key}",
             "Content-Type": "application/json",
+            "Accept-Encoding": "identity",
             **(headers or {}),
         }
+        return await self.request(method, f"/api/v1/{path}", headers, data, expected)
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        headers: Mapping[str, str],
+        data: bytes | None = None,
+        expected: Collection[int] = (200,),
+    ) -> tuple[int, bytes]:
+        """Repeated until it has a definite answer."""
+        headers = {**self._headers, **headers}
         deadline = time.monotonic() + self.patience_seconds
         while True:
-            url = f"{random.choice(self.urls)}/api/v1/{path}"
+            url = f"{random.choice(self.urls)}{path}"
             try:
                 async with self.session.request(
                     method, url, data=data, headers=headers, allow_redirects=False

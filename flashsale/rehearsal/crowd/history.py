@@ -18,6 +18,7 @@ class Wish(msgspec.Struct, frozen=True, gc=False):
     sku: str
     quantity: int = 1
     waitlist: bool = False
+    max_price: str | None = None
 
 
 class Acceptance(msgspec.Struct, gc=False):

@@ -41,6 +41,17 @@ class Watcher:
         self._sale = sale
         self._news = asyncio.Event()
         self._trouble = "It reported no error."
+        self._listening: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        """Returns once it has had its first message."""
+        self._listening = asyncio.create_task(self.listen())
+        await self.until(lambda: self.stock_heard_at)
+
+    async def stop(self) -> None:
+        if self._listening:
+            self._listening.cancel()
+            await asyncio.wait([self._listening])
 
     async def heard_of(self, order_id: str) -> float:
         """Waits for the order's first message, and returns the `time.perf_counter()` of that."""
@@ -69,7 +80,7 @@ class Watcher:
 
     async def _listen_once(self) -> None:
         url = f"{random.choice(self._crowd.urls)}/ws/sales/{self._sale}"
-        async with self._crowd.session.ws_connect(url, max_msg_size=0) as socket:
+        async with self._crowd.socket_session.ws_connect(url, max_msg_size=0) as socket:
             await socket.send_json({"token": self.token})
             async for frame in socket:
                 if frame.type is aiohttp.WSMsgType.TEXT:
@@ -91,16 +102,8 @@ class Watcher:
 async def watching(crowd: Crowd, sale: str, tokens: Sequence[str]) -> AsyncIterator[list[Watcher]]:
     """A socket for each token, all of which have had their first message."""
     watchers = [Watcher(crowd, sale, token) for token in tokens]
-    tasks = []
-
-    async def connect(watcher: Watcher) -> None:
-        tasks.append(asyncio.create_task(watcher.listen()))
-        await watcher.until(lambda: watcher.stock_heard_at)
-
     try:
-        await in_parallel(connect, watchers, CONNECTING_AT_ONCE)
+        await in_parallel(Watcher.start, watchers, CONNECTING_AT_ONCE)
         yield watchers
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*(watcher.stop() for watcher in watchers))

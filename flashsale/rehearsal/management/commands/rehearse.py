@@ -12,7 +12,15 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from flashsale.rehearsal.crowd import percentile
-from flashsale.rehearsal.playing import Figures, RehearsalError, Rush, hidden_copy, hold_draw
+from flashsale.rehearsal.crowd.buyers import HTTP1_CONNECTIONS
+from flashsale.rehearsal.rush import Figures, Rush
+from flashsale.rehearsal.staging import (
+    RehearsalError,
+    hidden_copy,
+    hold_draw,
+    made_up_accounts,
+    on_offer,
+)
 from flashsale.server.limits import allow_many_sockets
 from inventory.models import Sale
 from orders.totals import totals_of
@@ -20,6 +28,7 @@ from sequencer.audit import audit
 
 MAX_BUYERS = 2_000_000
 SPARE_FILES = 100
+BUSY_CROWD = 0.8  # of a core
 
 
 class Command(BaseCommand):
@@ -29,8 +38,8 @@ class Command(BaseCommand):
         add = parser.add_argument
         add("--sale", required=True, metavar="SLUG")
         add("--buyers", type=int, default=50_000, help="each orders once (default: 50000)")
-        add("--at-once", type=int, default=300, help="orders under way together (default: 300)")
-        add("--sockets", type=int, help="buyers on a websocket (default: a tenth, at most 2000)")
+        add("--at-once", type=int, default=300, help="buyers under way together (default: 300)")
+        add("--sockets", type=int, help="buyers who come early (default: a tenth, at most 2000)")
         add("--url", type=_origin, default=settings.SITE_URL, help="the shop (default: SITE_URL)")
 
     def handle(self, *args: object, **options: Any) -> None:
@@ -79,7 +88,8 @@ def _sizes(buyers: int, at_once: int, sockets: int | None) -> tuple[int, int, in
     if not 0 <= sockets <= buyers:
         raise CommandError("--sockets is from 0 to the number of buyers.")
     at_once = min(at_once, buyers)
-    if at_once + sockets > (room := allow_many_sockets() - SPARE_FILES):
+    room = (allow_many_sockets() - SPARE_FILES) // (HTTP1_CONNECTIONS + 1)
+    if at_once + sockets > room:
         raise CommandError(f"--at-once and --sockets may add up to {room:,} here: see `ulimit -n`.")
     return buyers, at_once, sockets
 
@@ -87,15 +97,18 @@ def _sizes(buyers: int, at_once: int, sockets: int | None) -> tuple[int, int, in
 def _rush(copy: Sale, url: str, buyers: int, at_once: int, sockets: int) -> Figures:
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+    progress = Progress(*columns, console=console, disable=not console.is_terminal)
+    with made_up_accounts(copy, buyers) as cookies, progress:
         bar = progress.add_task("Buyers", total=buyers)
-        return Rush(copy, url, lambda: progress.advance(bar)).play(buyers, at_once, sockets)
+        rush = Rush(copy, url, cookies, lambda: progress.advance(bar))
+        return rush.play(buyers, at_once, sockets)
 
 
 def _speed(figures: Figures, buyers: int) -> Iterator[tuple[str, str]]:
     rate = buyers / figures.seconds
     yield "Orders", f"{buyers:,} in {figures.seconds:.1f} s, {rate:,.0f} a second"
     for label, seconds in (
+        ("Page to result", figures.whole_ways),
         ("Result by HTTP", figures.waited),
         ("Result by websocket", figures.pushed),
     ):
@@ -106,6 +119,9 @@ def _speed(figures: Figures, buyers: int) -> Iterator[tuple[str, str]]:
                 ", ".join(f"{name} {percentile(seconds, at) * 1000:,.0f} ms" for name, at in marks),
             )
     yield "Retries", f"{figures.retries:,}"
+    share = figures.cpu_seconds / figures.seconds
+    verdict = ", so it set the pace, and the shop may take more" if share > BUSY_CROWD else ""
+    yield "Crowd", f"used {share:.0%} of a core{verdict}"
 
 
 def _outcome(copy: Sale, figures: Figures) -> Iterator[tuple[str, str]]:
@@ -114,8 +130,7 @@ def _outcome(copy: Sale, figures: Figures) -> Iterator[tuple[str, str]]:
         yield "Draw", f"decided {hold_draw(copy):.1f} s after the opening"
     elif figures.sold_out_after_seconds is not None:
         sold_out = f"after {figures.sold_out_after_seconds:.1f} s"
-    for_sale = copy.variants.filter(price__isnull=False)
-    left = for_sale.aggregate(units=Sum("stock__available"))["units"]
+    left = on_offer(copy).aggregate(units=Sum("stock__available"))["units"]
     yield "Sold out", sold_out or (f"no, units left: {left:,}" if left else "at the opening")
     outcomes = totals_of(copy).outcomes
     yield "Outcomes", ", ".join(f"{name} {count:,}" for name, count in sorted(outcomes.items()))

@@ -1,0 +1,92 @@
+"""What a rehearsal sets up in the running shop: a hidden copy of a sale, and accounts."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db.models import QuerySet
+
+from flashsale.accounts.sessions import sign_in_many
+from flashsale.accounts.shoppers import remove_shoppers
+from flashsale.db import clock
+from flashsale.db.heartbeat import sequencer_is_running
+from flashsale.db.pacing import turns
+from inventory.changes import wait_for
+from inventory.copying import duplicate
+from inventory.models import Sale, StockChange, Variant
+from orders.messages import Status
+
+STOCKING_SECONDS = 600
+DRAW_SECONDS = 600
+ACCOUNTS_AT_ONCE = 1000
+
+
+class RehearsalError(Exception):
+    pass
+
+
+def on_offer(sale: Sale) -> QuerySet[Variant]:
+    return sale.variants.filter(archived=False, price__isnull=False)
+
+
+@contextmanager
+def hidden_copy(sale: Sale) -> Iterator[Sale]:
+    """Open, or about to be drawn, with the sale's whole stock. It is archived afterwards."""
+    if not on_offer(sale).exists():
+        raise RehearsalError(f"{sale.slug} has no variant with a price, so nothing can be bought.")
+    if not sequencer_is_running():
+        raise RehearsalError("No sequencer is running. Start the shop first.")
+    copy = duplicate(
+        sale,
+        slug=f"rehearsal-{secrets.token_hex(8)}",
+        by="rehearsal",
+        name=f"Rehearsal of {sale.name}"[:200],
+        rehearsal=True,
+        opens_at=clock.now() + timedelta(days=365 if sale.draw else -1),
+        closes_at=None,
+        takes_payment=False,
+        checkout_url="",
+    )
+    try:
+        stocking = copy.stock_changes.get()
+        wait_for(stocking, timeout_seconds=STOCKING_SECONDS)
+        if stocking.status != StockChange.Status.APPLIED:
+            raise RehearsalError(f"The copy's stock change is {stocking.status}, not applied.")
+        copy.published = True
+        copy.save(update_fields=["published"])
+        yield copy
+    finally:
+        copy.archived = True
+        copy.save(update_fields=["archived"])
+
+
+@contextmanager
+def made_up_accounts(copy: Sale, count: int) -> Iterator[list[str]]:
+    """A cookie for each, if the copy needs shoppers who are signed in. They are deleted after."""
+    needed = copy.access == Sale.Access.ACCOUNTS or (
+        copy.access == Sale.Access.GUESTS and copy.draw
+    )
+    chunks: list[list[tuple[str, str]]] = []
+    try:
+        starts = range(0, count if needed else 0, ACCOUNTS_AT_ONCE)
+        for start, _turn in zip(starts, turns(), strict=False):
+            numbers = range(start, min(start + ACCOUNTS_AT_ONCE, count))
+            chunks.append(sign_in_many([f"{number}@{copy.slug}.invalid" for number in numbers]))
+        yield [cookie for chunk in chunks for _buyer, cookie in chunk]
+    finally:
+        for chunk, _turn in zip(chunks, turns(), strict=False):
+            remove_shoppers(buyer for buyer, _cookie in chunk)
+
+
+def hold_draw(copy: Sale) -> float:
+    """Opens the copy now, and returns the seconds until its last entry is decided."""
+    copy.opens_at = clock.now()
+    copy.save(update_fields=["opens_at"])
+    started = time.perf_counter()
+    while copy.orders.filter(status=Status.ENTERED.value).exists():
+        if time.perf_counter() - started > DRAW_SECONDS:
+            raise RehearsalError(f"The draw is not over after {DRAW_SECONDS} s.")
+        time.sleep(0.05)
+    return time.perf_counter() - started
