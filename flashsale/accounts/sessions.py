@@ -21,7 +21,7 @@ from flashsale.db.bulk import delete_rows, insert_rows
 from flashsale.web.batching import Batcher
 
 # Between two batches of writes. No shopper notices it, and in a rush dozens share each commit.
-WRITE_REST_SECONDS = 0.05
+WRITE_REST_SECONDS = 0.1
 
 
 class Account(NamedTuple):

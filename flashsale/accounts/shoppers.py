@@ -9,7 +9,7 @@ from flashsale.accounts.buyers import BuyerKind, buyer_id, shopper_ids
 from flashsale.accounts.mailboxes import mailbox_key, mailbox_of
 from flashsale.accounts.models import Shopper, SignIn, SignInCode
 from flashsale.accounts.revocations import revoke
-from flashsale.db.bulk import delete_rows
+from flashsale.db.bulk import delete_rows, insert_unless_there
 
 
 def accounts_for(languages: Mapping[str, str]) -> dict[str, Shopper]:
@@ -27,7 +27,7 @@ def accounts_for(languages: Mapping[str, str]) -> dict[str, Shopper]:
             Shopper(mailbox_key=key, email=mailbox, language=languages[mailbox])
             for key, mailbox in mailboxes.items()
         ]
-        Shopper.objects.bulk_create(new, ignore_conflicts=True)
+        insert_unless_there(Shopper, new)
 
 
 def with_address(address: str) -> QuerySet[Shopper]:

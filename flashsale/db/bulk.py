@@ -59,6 +59,16 @@ def insert_rows(model: type[models.Model], names: Names, rows: Rows) -> None:
         statements.run(statements.insert, rows)
 
 
+def insert_unless_there(model: type[ModelT], objects: Sequence[ModelT]) -> None:
+    """One INSERT, which leaves out the objects that would break a unique constraint."""
+    if objects:
+        names = tuple(field.attname for field in model._meta.concrete_fields)
+        statements = _statements(model, names)
+        # Without a WHERE, SQLite takes the ON for that of a join.
+        sql = f"{statements.insert} WHERE true ON CONFLICT DO NOTHING"
+        statements.run(sql, list(map(attrgetter(*names), objects)))
+
+
 def update_rows(model: type[models.Model], names: Names, rows: Rows) -> None:
     """One merged UPDATE. Each row is a primary key followed by the values of the named fields.
 

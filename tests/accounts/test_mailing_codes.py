@@ -4,6 +4,7 @@ import pytest
 from asgiref.sync import async_to_sync
 
 from flashsale.accounts.signin import mail, views
+from flashsale.web.mail import KeptConnection, Letter
 from tests.accounts.browsing import ASK, Browser, together
 from tests.accounts.mail_server import WatchedMailServer
 
@@ -17,7 +18,7 @@ def server(in_process, settings, monkeypatch):
         settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
         settings.SIGN_IN_MAIL_CONNECTIONS = 1
         monkeypatch.setattr(views, "mailer", mail.Mailer())
-        monkeypatch.setattr(mail, "MAX_IDLE_SECONDS", 3600)
+        monkeypatch.setattr("flashsale.web.mail.MAX_IDLE_SECONDS", 3600)
         yield server
         server.answering.set()
 
@@ -75,3 +76,19 @@ def test_a_stalled_mail_server_is_given_only_so_many_codes_for_only_so_long(serv
     assert "very busy" in too_many.text
     assert stalled.status_code == 302
     assert not server.to(KIM)
+
+
+@pytest.mark.parametrize("words", ["Plain = simple", "Ihr Code für Müller & Söhne, 您的登录验证码"])
+def test_a_letter_arrives_as_it_was_written(server, settings, words):
+    settings.DEFAULT_FROM_EMAIL = '"Müller, Söhne" <shop@büch.example>'
+    letter = Letter(KIM, " ".join([words] * 9), f"{words * 99}\n\nBCDF-GHJK\n{words}\n")
+
+    KeptConnection().send(letter)
+
+    [message] = server.to(KIM)
+    [sender] = message["From"].addresses
+    assert (sender.display_name, sender.domain) == ("Müller, Söhne", "xn--bch-hoa.example")
+    assert message["Subject"] == letter.subject
+    assert message.get_content().splitlines() == letter.body.splitlines()
+    assert message["Date"].datetime
+    assert message["Message-ID"]

@@ -1,8 +1,12 @@
 """Shoppers were Django users, with Django's sessions."""
 
+import pytest
+
+from orders.ids import order_id
 from tests.accounts.browsing import ASK, ENTER, SIGN_OUT
 from tests.browser.shopping import sign_in_code
 from tests.support.services import eventually
+from tests.upgrade.shop import UpgradedShop
 
 
 def refusal_of(upgraded, token):
@@ -45,3 +49,23 @@ def test_an_old_session_gets_the_new_cookie_and_can_be_ended(upgraded):
 
     assert "token" not in upgraded.browser_of("entrant").get("/shopper").json()
     eventually(lambda: refusal_of(upgraded, answer.json()["token"]) == "token_revoked")
+
+
+class ShopWhoseBossOrdered(UpgradedShop):
+    def manage(self, *arguments, **options):
+        [(self.boss,)] = self.query("SELECT id FROM auth_user WHERE username = 'boss'")
+        buyer = f"account:{self.boss}"
+        self.query(
+            f"UPDATE orders_order SET id = '{order_id('any', buyer, b'')}', buyer = '{buyer}' "
+            "WHERE change = (SELECT min(change) FROM orders_order WHERE status = 'refused')"
+        )
+        return super().manage(*arguments, **options)
+
+
+@pytest.mark.slow
+def test_what_staff_ordered_keeps_an_owner_that_no_code_opens(tmp_path):
+    with ShopWhoseBossOrdered(tmp_path, "sqlite") as shop:
+        own = f"SELECT mailbox_key FROM accounts_shopper WHERE id = {shop.boss}"
+        assert shop.query(own) == [(None,)]
+        assert shop.query(f"SELECT 1 FROM accounts_signin WHERE shopper_id = {shop.boss}")
+        assert shop.query("SELECT id FROM auth_user") == [(shop.boss,)]

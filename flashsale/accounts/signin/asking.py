@@ -14,6 +14,7 @@ from flashsale.accounts.models import SignInCode
 from flashsale.accounts.sessions import WRITE_REST_SECONDS
 from flashsale.accounts.signin import codes
 from flashsale.db import clock
+from flashsale.db.bulk import insert_unless_there
 from flashsale.web.batching import Batcher
 
 Delivery = SignInCode.Delivery
@@ -76,7 +77,7 @@ def _store(wanted: list[SignInCode]) -> list[Verdict]:
             others.append(row)
             new.append(row)
     # The second tap of a double tap may be on another worker. Whose code is stored sends it.
-    SignInCode.objects.bulk_create(sorted(new, key=lambda row: row.id), ignore_conflicts=True)
+    insert_unless_there(SignInCode, sorted(new, key=lambda row: row.id))
     stored = _column("digest", [row.id for row in wanted])
     return [_verdict(row, digest) for row, digest in zip(wanted, stored, strict=True)]
 

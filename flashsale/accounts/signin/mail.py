@@ -2,20 +2,15 @@
 
 import asyncio
 import logging
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from smtplib import SMTPResponseException, SMTPServerDisconnected
 
 from django.conf import settings
-from django.core.mail import EmailMessage, get_connection
-from django.core.mail.backends.smtp import EmailBackend as SmtpBackend
 from django.utils import translation
 
 from flashsale.accounts.models import SignInCode
 from flashsale.accounts.signin import codes
-from flashsale.web.mail import is_bad_address
+from flashsale.web.mail import KeptConnection, Letter, is_bad_address
 from flashsale.web.stencils import Stencil
 
 logger = logging.getLogger(__name__)
@@ -24,47 +19,6 @@ Delivery = SignInCode.Delivery
 
 MAX_UNSENT_CODES = 1000
 MAX_QUEUED_SECONDS = 15  # the shopper's browser is waiting
-# Firewalls forget a quiet connection without a word, and the next mail would wait for a timeout.
-MAX_IDLE_SECONDS = 30
-
-
-class KeptConnection(threading.local):
-    """Each thread's own."""
-
-    def __init__(self) -> None:
-        self._server: SmtpBackend | None = None
-        self._used_at = 0.0
-
-    def send(self, message: EmailMessage) -> None:
-        if time.monotonic() - self._used_at > MAX_IDLE_SECONDS:
-            self._drop()
-        was_kept = self._server is not None
-        try:
-            self._send(message)
-        except (SMTPServerDisconnected, SMTPResponseException):
-            if not was_kept:
-                raise
-            self._send(message)  # servers end a connection after some time, or so many mails
-
-    def _send(self, message: EmailMessage) -> None:
-        server = self._server or get_connection()
-        try:
-            if isinstance(server, SmtpBackend):  # a file that was kept open would get every mail
-                self._server = server
-                server.open()
-            server.send_messages([message])
-        except Exception as error:
-            if not is_bad_address(error):
-                self._drop()
-            raise
-        finally:
-            self._used_at = time.monotonic()
-
-    def _drop(self) -> None:
-        # With no QUIT, whose answer may never come.
-        if self._server and self._server.connection:
-            self._server.connection.close()
-        self._server = None
 
 
 class Mailer:
@@ -95,7 +49,7 @@ class Mailer:
     def _send(self, mailbox: str, code: str, language: str) -> Delivery:
         try:
             subject, body = (part.fill(code=code) for part in _wording(language))
-            self._connection.send(EmailMessage(" ".join(subject.split()), body, to=[mailbox]))
+            self._connection.send(Letter(mailbox, " ".join(subject.split()), body))
         except Exception as error:  # the mail server's, or that of a template the shop changed
             if is_bad_address(error):
                 return Delivery.REFUSED
