@@ -32,7 +32,3 @@ def select_orders_of(buyers: Collection[str], select: str) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(f"WITH theirs AS ({_THEIRS[connection.vendor]}) {select}", [ranges])
         return list(cursor.fetchall())
-
-
-def order_ids_of(buyers: Collection[str]) -> list[str]:
-    return [pk for (pk,) in select_orders_of(buyers, "SELECT CAST(id AS text) FROM theirs")]

@@ -24,12 +24,12 @@ def order_id(sale: str, buyer: str, key: bytes) -> str:
     return stem + _checksum(stem)
 
 
+def is_hex_id(text: str) -> bool:
+    return len(text) == LENGTH and not text.strip("0123456789abcdef")
+
+
 def is_order_id(text: str) -> bool:
-    return (
-        len(text) == LENGTH
-        and not text.strip("0123456789abcdef")
-        and text[-6:] == _checksum(text[:-6])
-    )
+    return is_hex_id(text) and text[-6:] == _checksum(text[:-6])
 
 
 def id_range(buyer: str) -> tuple[str, str]:

@@ -10,7 +10,6 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Cast
-from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
 from flashsale.accounts.buyers import MAX_BUYER_LENGTH, MAX_NAME_LENGTH, BuyerKind, kind_of
@@ -21,7 +20,6 @@ from inventory.money import DECIMAL_PLACES, MAX_DIGITS
 from orders.fields import HexIdField
 from orders.ids import id_range
 from orders.messages import Action, PaymentStatus, Reason, Status
-from orders.signals import erasing_buyer
 
 
 def choices(members: type[StrEnum]) -> list[tuple[str, str]]:
@@ -54,10 +52,6 @@ class OrderQuerySet(BulkQuerySet["Order"]):
     def decided(self) -> "OrderQuerySet":
         """Leaves out those stored only to keep their turn while their sale is busy."""
         return self.exclude(status=Status.PENDING.value)
-
-    def with_variant(self) -> "OrderQuerySet":
-        """Leaves out those whose variant, or its counts, were removed behind Django's back."""
-        return self.filter(variant__stock__total__isnull=False)
 
     def claiming(self, claim_keys: Collection[str]) -> "OrderQuerySet":
         """Those that may count towards these buyers' limits in these sales."""
@@ -108,7 +102,7 @@ class Order(models.Model):
                 fields=["sale", "expires_at"], condition=Q(status="held"), name="order_holds"
             ),
             models.Index(
-                fields=["variant", "position"], condition=Q(status="waiting"), name="order_line"
+                fields=["variant", "position"], condition=Q(status="waiting"), name="order_waiting"
             ),
             models.Index(
                 fields=["sale", "draw_rank", "id"], condition=Q(status="entered"), name="order_draw"
@@ -161,8 +155,7 @@ def is_of_buyer(buyer: str) -> Q:
     return reduce(or_, ranges) & Q(buyer=buyer)
 
 
-@receiver(erasing_buyer)
-def _forget_guests(buyer: str, order_ids: Collection[str], **kwargs: Any) -> None:
+def forget_guests(buyer: str, order_ids: Collection[str], **kwargs: Any) -> None:
     # With the last of their orders, which could not be found without these.
     if not Order.objects.of_buyer(buyer).exclude(id__among=list(order_ids)).exists():
         Adoption.objects.filter(account=buyer).delete()

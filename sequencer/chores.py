@@ -29,6 +29,7 @@ class Chore(NamedTuple):
     subject: str
     sale_id: int
     work: Callable[[Batch], None]
+    on_bad_command: Callable[[Exception], None] | None = None  # in place of being put off
 
     def __str__(self) -> str:
         return f"{self.subject} of sale {self.sale_id}"
@@ -63,7 +64,7 @@ class Chores:
             if sale is None or not deadlines.is_drawing(book, sale):
                 yield Chore("the stock change", sale_id, partial(self._restock, restock))
         for sale in book.sales.values():
-            if sale.next_expiry <= book.clock and not deadlines.is_drawing(book, sale):
+            if deadlines.expiry_is_due(book, sale):
                 yield Chore("the expiries", sale.id, partial(self._expire, sale))
             if chore := self._first_claim_on_stock(sale):
                 yield chore
@@ -91,7 +92,7 @@ class Chores:
     def _expire(self, sale: Sale, batch: Batch) -> None:
         holds, clock = stored_holds(sale.id), self._book.clock
         most = ceil(batch.turn_left / 2)  # the other half is for those who get the units
-        due = self._loader.load_orders(holds.filter(expires_at__lte=clock)[:most])
+        due = self._loader.load_first(holds.filter(expires_at__lte=clock), most)
         batch.turn_left -= len(due)
         for order in due:
             expire(batch, order)
@@ -124,7 +125,7 @@ class Chores:
 
     def _decide(self, batch: Batch, sale: Sale, queue: QuerySet[models.Order]) -> Order | None:
         """Decides a turn's worth of stored orders, and returns the one that is next."""
-        orders = self._loader.load_orders(queue[: batch.turn_left + 1])
+        orders = self._loader.load_first(queue, batch.turn_left + 1)
         following = orders.pop() if len(orders) > batch.turn_left else None
         if sale.terms.has_limits:
             hopeful = {order.buyer for order in orders if not has_lost_the_draw(order)}

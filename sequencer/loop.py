@@ -3,25 +3,24 @@
 import itertools
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
 from django.db import transaction
 
 from flashsale.db import clock
-from orders.messages import Command, Results, encode
+from orders.messages import Results, encode
 from orders.transport import Inbox, ReceivedFrame, Transport
 from sequencer import failures
-from sequencer.book import commands as rules
 from sequencer.book.batch import Batch
 from sequencer.chores import Chore, Chores
+from sequencer.deciding import Decider
 from sequencer.leadership import Lease
-from sequencer.parking import park_commands, park_orphans, unpack
+from sequencer.parking import unpack
 from sequencer.statistics import Statistics
-from sequencer.store.adopting import adopt_guests
+from sequencer.store.errors import BadCommand
 from sequencer.store.loader import Loader
-from sequencer.store.preparing import prepare
 from sequencer.store.saving import save
 from sequencer.timekeeping import Timekeeper
 
@@ -52,6 +51,7 @@ class Sequencer:
         self._statistics = Statistics.restore(lease.statistics)
         self._loader = Loader()
         self._book = self._loader.book
+        self._decider = Decider(self._loader)
         self._chores = Chores(self._loader)
         self._timekeeper = Timekeeper(self._book, transport, now)
         self._turns = itertools.count()
@@ -79,56 +79,34 @@ class Sequencer:
 
     def _do_frames(self, frames: list[ReceivedFrame]) -> None:
         commands, taken = unpack([frame.body for frame in frames], self._timekeeper.progress)
-        for results in self._run(commands):
-            results.taken = taken
-            self._publish(results)
+        batch = self._new_batch()
+        try:
+            results = self._commit(batch, partial(self._decider.decide, commands))
+        except Exception as error:
+            self._recover(error, batch.sale_ids())
+            logger.warning("A batch failed, so each of its sales will be tried alone: %r", error)
+            results = self._commit(self._new_batch(), partial(self._decider.defer, commands))
+        results.taken = taken
+        self._publish(results)
         self._inbox.acknowledge(frames)
 
-    def _run(self, commands: list[Command]) -> Iterator[Results]:
-        """One commit, or if that fails, as many as it takes."""
-        commands = park_orphans(self._loader, commands)
-        batch = Batch(self._book, self._now())
-        try:
-            yield self._commit(batch, partial(self._decide, commands))
-        except Exception as error:
-            self._recover(batch, error)
-            logger.warning("A batch failed, so its orders will be decided sale by sale: %r", error)
-            yield from self._run_deferring(commands)
-
-    def _run_deferring(self, commands: list[Command]) -> Iterator[Results]:
-        """Stores new orders undecided. If even that is refused, halves them to find the culprit."""
-        commands = park_orphans(self._loader, commands)
-        batch = Batch(self._book, self._now(), defers=True)
-        try:
-            yield self._commit(batch, partial(self._decide, commands))
-        except Exception as error:
-            if not failures.is_bad_data(error):
-                raise
-            self._recover(batch, error)
-            if middle := len(commands) // 2:
-                yield from self._run_deferring(commands[:middle])
-                yield from self._run_deferring(commands[middle:])
-            else:
-                park_commands(commands, error)
-
-    def _decide(self, commands: list[Command], batch: Batch) -> None:
-        if batch.defers:
-            failures.wait_for_locks_in_this_transaction()  # there is no way round them left
-        commands = adopt_guests(self._loader, batch, commands)
-        prepare(self._loader, batch, commands)
-        rules.run(batch, commands)
-
     def _do_chore(self, chore: Chore) -> None:
-        batch = Batch(self._book, self._now())
+        batch = self._new_batch()
         try:
             results = self._commit(batch, chore.work)
         except Exception as error:
-            self._recover(batch, error, chore.sale_id)
-            self._put_off(chore, error)
+            self._recover(error, {chore.sale_id, *batch.sale_ids()})
+            if chore.on_bad_command and isinstance(error, BadCommand):
+                chore.on_bad_command(error)
+            else:
+                self._put_off(chore, error)
         else:
             self._put_off_until.pop(str(chore), None)
             self._publish(results)
         self._refresh()
+
+    def _new_batch(self) -> Batch:
+        return Batch(self._book, self._now())
 
     def _commit(self, batch: Batch, work: Callable[[Batch], None]) -> Results:
         started = time.perf_counter()
@@ -140,16 +118,15 @@ class Sequencer:
         self._statistics.note_commit(results.orders, time.perf_counter() - started, self._now())
         return results
 
-    def _recover(self, batch: Batch, error: Exception, *also_touched: int) -> None:
-        """Memory has changes in it that were rolled back. Sales that have none are left alone."""
+    def _recover(self, error: Exception, sale_ids: set[int]) -> None:
+        """These sales have changes in memory that were rolled back. The others are left alone."""
         if failures.ends_leadership(error):
             raise error
         # A deposed leader's clash with the new one looks like bad data.
         self._lease.fence(self._lease.last_change)
-        touched = {*batch.sale_ids(), *also_touched}
-        self._loader.reload(touched)
-        self._chores.find_stock_changes(forgetting=touched)
-        self._beat()
+        self._loader.reload(sale_ids)
+        self._decider.find_deferred()
+        self._chores.find_stock_changes(forgetting=sale_ids)
 
     def _put_off(self, chore: Chore, error: Exception) -> None:
         if failures.is_lock_timeout(error):
@@ -163,10 +140,12 @@ class Sequencer:
 
     def _due_chores(self) -> list[Chore]:
         now, put_off_until = time.monotonic(), self._put_off_until
-        return [chore for chore in self._chores.due() if put_off_until.get(str(chore), 0) <= now]
+        due = [*self._decider.chores(), *self._chores.due()]
+        return [chore for chore in due if put_off_until.get(str(chore), 0) <= now]
 
     def _refresh(self) -> None:
         if self._loader.refresh():
+            self._decider.find_deferred()
             self._chores.find_stock_changes()
 
     def _publish(self, results: Results) -> None:

@@ -1,12 +1,10 @@
 from typing import Any
 
 from django.db import models
-from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
 from flashsale.db import clock
 from orders.messages import encode
-from orders.signals import erasing_buyer
 
 
 class Leader(models.Model):
@@ -27,6 +25,21 @@ class Leader(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name}, epoch {self.epoch}"
+
+
+class DeferredCommand(models.Model):
+    """Taken off the queue while its sale was in trouble, and decided in its turn afterwards."""
+
+    sale_id = models.BigIntegerField()  # 0 for one that concerns no known sale
+    order_id = models.TextField(db_index=True)  # of a new order, by which to find its sale
+    body = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["sale_id", "id"], name="deferred_in_turn")]
+
+    def __str__(self) -> str:
+        return self.body
 
 
 class ParkedCommandQuerySet(models.QuerySet["ParkedCommand"]):
@@ -62,8 +75,7 @@ class ParkedCommand(models.Model):
         return bytes(self.body).decode("latin-1").encode("unicode_escape").decode()
 
 
-@receiver(erasing_buyer)
-def _discard_parked_orders(buyer: str, **kwargs: Any) -> None:
+def discard_parked_orders(buyer: str, **kwargs: Any) -> None:
     # A whole frame holds other buyers' orders too, so it is left to the operator.
     bodies = ParkedCommand.objects.filter(is_frame=False).values_list("pk", "body")
     quoted = encode(buyer)

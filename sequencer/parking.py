@@ -23,7 +23,8 @@ from orders.messages import (
 from orders.transport import Transport
 from sequencer.book.deadlines import Progress
 from sequencer.models import ParkedCommand
-from sequencer.store.loader import Loader, UnknownVariant
+from sequencer.store.errors import UnknownVariant
+from sequencer.store.loader import Loader
 
 logger = logging.getLogger(__name__)
 

@@ -117,6 +117,15 @@ class Migration(migrations.Migration):
                 name="order_holds",
             ),
         ),
+        migrations.RemoveIndex(model_name="order", name="order_line"),
+        migrations.AddIndex(
+            model_name="order",
+            index=models.Index(
+                condition=models.Q(("status", "waiting")),
+                fields=["variant", "position"],
+                name="order_waiting",
+            ),
+        ),
         # Last, behind the locks of the steps above. A sequencer of the earlier release that is still
         # running then fails on the missing column, and cannot give out a position that is not copied.
         migrations.RunPython(move_latest_tallies),

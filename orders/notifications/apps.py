@@ -5,6 +5,3 @@ from django.utils.translation import gettext_lazy as _
 class NotificationsConfig(AppConfig):
     name = "orders.notifications"
     verbose_name = _("Notifications")
-
-    def ready(self) -> None:
-        from orders.notifications import outbox  # noqa: F401 - importing connects its receivers

@@ -7,9 +7,8 @@ from typing import Any
 
 import msgspec
 from django.conf import settings
-from django.db import DataError, IntegrityError, connection
+from django.db import connection
 from django.db.models import Value
-from django.dispatch import receiver
 
 from flashsale.accounts.buyers import BuyerKind
 from flashsale.db import clock
@@ -17,7 +16,6 @@ from flashsale.db.bulk import insert_rows
 from orders.messages import OrderDocument, Reason, Status, encode
 from orders.models import Order
 from orders.notifications.models import EVENTS, Delivery, Endpoint, Mail
-from orders.signals import erasing_buyer
 
 # An order as it now stands, and its status before; None if it is new.
 Update = tuple[OrderDocument, Status | None]
@@ -28,22 +26,15 @@ _DELIVERY_FIELDS = (
 )  # fmt: skip
 
 
-class MessagesNotStored(Exception):
-    """No fault of the orders, which must wait for it to be mended and not be parked."""
-
-
 def store_messages(updates: Sequence[Update]) -> None:
     if not updates:
         return
     now = clock.now()
-    try:
-        if endpoints := _endpoints_by_status():
-            insert_rows(Delivery, _DELIVERY_FIELDS, list(_deliveries(updates, endpoints, now)))
-        if settings.MAIL_IS_SET_UP:
-            for kind, order_ids in _mails(updates).items():
-                _store_mails(kind, order_ids, now)
-    except (DataError, IntegrityError) as error:
-        raise MessagesNotStored(error) from error
+    if endpoints := _endpoints_by_status():
+        insert_rows(Delivery, _DELIVERY_FIELDS, list(_deliveries(updates, endpoints, now)))
+    if settings.MAIL_IS_SET_UP:
+        for kind, order_ids in _mails(updates).items():
+            _store_mails(kind, order_ids, now)
 
 
 def _endpoints_by_status() -> dict[Status, list[int]]:
@@ -118,7 +109,6 @@ def _may_have_address(order: OrderDocument) -> bool:
     return kind == BuyerKind.ACCOUNT or (kind == BuyerKind.GUEST and bool(order.payments))
 
 
-@receiver(erasing_buyer)
-def _erase_messages(order_ids: Collection[str], **kwargs: Any) -> None:
+def erase_messages(order_ids: Collection[str], **kwargs: Any) -> None:
     Delivery.objects.filter(order_id__among=list(order_ids)).delete()
     Mail.objects.filter(order_id__among=list(order_ids)).delete()

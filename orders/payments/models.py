@@ -3,14 +3,12 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Q
-from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
 from flashsale.db import clock
 from flashsale.db.retrying import MAX_PROBLEM_LENGTH, Retried
 from inventory.money import DECIMAL_PLACES
 from orders.models import Order
-from orders.signals import erasing_buyer
 
 ADDRESS_FIELDS = ("line1", "line2", "postal_code", "city", "region", "country")
 
@@ -85,7 +83,6 @@ class Checkout(Retried):
         return ", ".join(filter(None, (getattr(self, field) for field in ADDRESS_FIELDS)))
 
 
-@receiver(erasing_buyer)
-def _erase_payers(order_ids: Collection[str], **kwargs: Any) -> None:
+def erase_payers(order_ids: Collection[str], **kwargs: Any) -> None:
     blanks = dict.fromkeys(("email", "name", *ADDRESS_FIELDS), "")
     Checkout.objects.filter(order__id__among=list(order_ids)).update(**blanks)

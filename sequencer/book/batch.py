@@ -20,8 +20,6 @@ TURN_ORDERS = 4000
 class Batch:
     book: Book
     now: datetime
-    # After a failure: new orders are only stored, and promotions wait. Chores do both later.
-    defers: bool = False
 
     # Loaded beforehand, for the commands in hand.
     seen_ids: set[str] = field(default_factory=set)  # of stored orders and amendments

@@ -58,13 +58,21 @@ def next_deadline(book: Book) -> datetime:
     return min((deadline for deadline in deadlines if deadline > book.clock), default=NEVER)
 
 
+def has_passed(book: Book, sale: Sale, deadline: datetime) -> bool:
+    return deadline <= book.clock and not sale.has_deferred
+
+
 def draw_is_due(book: Book, sale: Sale) -> bool:
     terms = sale.terms
     return (
         sale.awaits_draw()
-        and (sale.drawn or terms.opens_at <= book.clock)
+        and (sale.drawn or has_passed(book, sale, terms.opens_at))
         and not (sale.is_suspended or terms.archived)
     )
+
+
+def expiry_is_due(book: Book, sale: Sale) -> bool:
+    return has_passed(book, sale, sale.next_expiry) and not is_drawing(book, sale)
 
 
 def is_drawing(book: Book, sale: Sale) -> bool:

@@ -42,7 +42,7 @@ def decide_new(batch: Batch, command: PlaceOrder) -> None:
     else:
         if sale.unserved and not sale.has_pending:
             waiting.serve(batch, sale)
-        if batch.defers or sale.is_busy():
+        if sale.is_busy():
             # Stored to keep its turn, so that the queue can move on to other sales.
             sale.has_pending = True
             batch.changed[order.id] = order

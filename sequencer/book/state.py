@@ -62,6 +62,7 @@ class Sale:
     lost_in_draw: dict[tuple[int, bool], int] = field(default_factory=dict)
     has_entries: bool = False
     has_pending: bool = False
+    has_deferred: bool = False  # commands that came in time for a deadline may be among them
     restocking: bool = False  # a large stock change is under way
     waiting_lists: dict[int, "WaitingList"] = field(default_factory=dict)  # by variant; none empty
     # Variants whose waiting lists need a look, because stock or terms have changed.

@@ -31,7 +31,7 @@ def serve(batch: Batch, sale: Sale) -> None:
     while sale.unserved:
         _, variant = sale.unserved.popitem()
         for order, refusal in _leavers(batch, variant):
-            if not batch.turn_left or batch.defers or sale.is_suspended:
+            if not batch.turn_left or sale.is_suspended:
                 sale.unserved[variant.id] = variant
                 return
             batch.turn_left -= 1

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from flashsale.db.bulk import insert_rows, update_rows
 from orders import models
-from orders.buyers import order_ids_of
+from orders.buyers import select_orders_of
 from orders.messages import Adopt, Command, PlaceOrder
 from sequencer.book.batch import PENDING, Batch
 from sequencer.book.state import Order
@@ -17,6 +17,17 @@ from sequencer.store.loader import Loader
 
 # Each one adds to the cost of finding the account's orders.
 MAX_GUESTS_PER_ACCOUNT = 100
+MAX_ORDERS_PER_GUEST = 500
+
+_MOST_WORTH_KEEPING = f"""
+    SELECT CAST(id AS text) FROM (
+        SELECT id, ROW_NUMBER() OVER (
+            PARTITION BY buyer ORDER BY status = 'refused', change DESC
+        ) AS number
+        FROM theirs
+    ) AS ranked
+    WHERE number <= {MAX_ORDERS_PER_GUEST}
+"""
 
 
 def adopt_guests(loader: Loader, batch: Batch, commands: list[Command]) -> list[Command]:
@@ -24,8 +35,8 @@ def adopt_guests(loader: Loader, batch: Batch, commands: list[Command]) -> list[
     wanted = {each.guest: each.account for each in commands if isinstance(each, Adopt)}
     if not wanted:
         return commands
-    stored = models.Order.objects.with_variant().filter(id__among=order_ids_of(wanted))
-    orders = loader.load_orders(stored)
+    order_ids = [order_id for (order_id,) in select_orders_of(wanted, _MOST_WORTH_KEEPING)]
+    orders = loader.load_orders(models.Order.objects.filter(id__among=order_ids))
     new_orders = [command for command in commands if isinstance(command, PlaceOrder)]
     with_orders = {order.buyer for order in orders} | {order.buyer for order in new_orders}
     accounts = _record({guest: wanted[guest] for guest in wanted if guest in with_orders})

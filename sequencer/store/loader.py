@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import Any
 
-from django.db import IntegrityError
 from django.db.models import Min, QuerySet
 
 from inventory import models as inventory
@@ -18,18 +17,13 @@ from orders.totals import totals_of
 from sequencer.book import waiting
 from sequencer.book.batch import WAITING, join_waiting_list
 from sequencer.book.state import Book, Order, Sale, Terms, Variant
+from sequencer.store.errors import UnknownVariant
 
 MAX_VARIANTS_KEPT = 250_000  # about 80 MB
 
 # In the order of the book's `Order`: a draw reads a million, and keywords would double the time.
 _ORDER_COLUMNS = Order.__struct_fields__[: Order.__struct_fields__.index("payments")]
 _UNFINISHED = [Status.PENDING.value, Status.ENTERED.value, Status.WAITING.value, Status.HELD.value]
-
-
-class UnknownVariant(IntegrityError):
-    def __init__(self, ids: Collection[int]) -> None:
-        named = ", ".join(map(str, sorted(ids)[:10]))
-        super().__init__(f"Variant {named} is missing, or its row of stock is")
 
 
 class Loader:
@@ -39,12 +33,15 @@ class Loader:
         self.book = Book()
         self.totals: dict[int, models.SaleTotals] = {}  # by sale
         self._stamp: object = None
+        # Variants that were deleted by hand, whose orders are left out until they are back.
+        self._missing: dict[int, int] = {}  # each one's sale
 
     def refresh(self) -> bool:
         """Takes in what merchants have changed, and says whether there was anything."""
+        has_reloaded = bool(self._missing) and self._reload_mended_sales()
         stamp = sales_stamp()
         if stamp == self._stamp:
-            return False
+            return has_reloaded
         is_first = self._stamp is None
         published = inventory.Sale.objects.exclude(published_at=None)
         for pk, revision, archived in published.values_list("pk", "revision", "archived"):
@@ -64,6 +61,11 @@ class Loader:
             if self.book.sales.pop(sale_id, None):
                 self._load_sale(sale_id)
 
+    def load_sales(self, sale_ids: Iterable[int]) -> None:
+        for sale_id in sale_ids:
+            if sale_id not in self.book.sales:
+                self._load_sale(sale_id)
+
     def load_variants(self, variant_ids: Iterable[int]) -> set[int]:
         """Brings them into the book, and returns those that the database does not have."""
         # Not by subtracting `keys()`, which would walk every variant in memory.
@@ -78,6 +80,15 @@ class Loader:
             for order in self._read_orders(orders)
         ]
 
+    def load_first(self, queue: QuerySet[models.Order], count: int | None) -> list[Order]:
+        """New copies of the first orders in a queue, passing over any whose variant is missing."""
+        while True:
+            try:
+                return self._read_orders(queue.exclude(variant__in=list(self._missing))[:count])
+            except UnknownVariant as unknown:
+                orphans = queue.filter(variant__in=unknown.ids).order_by()
+                self._missing |= dict(orphans.values_list("variant_id", "sale_id").distinct())
+
     def trim(self) -> None:
         """Between batches, lets go of variants if there are too many. They load again as needed."""
         if len(self.book.variants) > MAX_VARIANTS_KEPT:
@@ -86,6 +97,13 @@ class Loader:
                 for sale in self.book.sales.values()
                 for variant_id in (*sale.waiting_lists, *sale.unserved)
             }
+
+    def _reload_mended_sales(self) -> bool:
+        still_missing = self.load_variants(list(self._missing))
+        mended = {self._missing.pop(pk) for pk in self._missing.keys() - still_missing}
+        if mended:
+            self.reload(mended)
+        return bool(mended)
 
     def _load_sale(self, sale_id: int) -> Sale:
         row = inventory.Sale.objects.get(pk=sale_id)
@@ -103,7 +121,7 @@ class Loader:
         )
         if sale.drawn and sale.has_entries:
             sale.lost_in_draw = _lost_in_draw(sale_id)
-        still_waiting = self._read_orders(stored_orders(sale_id, Status.WAITING))
+        still_waiting = self.load_first(stored_orders(sale_id, Status.WAITING), None)
         for order in sorted(still_waiting, key=attrgetter("position")):
             join_waiting_list(order)
         waiting.look_again(sale)
@@ -148,7 +166,7 @@ class Loader:
 
 
 def stored_orders(sale_id: int, status: Status) -> QuerySet[models.Order]:
-    return models.Order.objects.with_variant().filter(sale_id=sale_id, status=status.value)
+    return models.Order.objects.filter(sale_id=sale_id, status=status.value)
 
 
 def stored_holds(sale_id: int) -> QuerySet[models.Order]:

@@ -2,12 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
+from django.db import DataError
+
 from flashsale.db.lookups import CompiledOnce
 from orders import models
 from orders.fields import as_hex
 from orders.messages import Amend, Command, PlaceOrder, Status
 from orders.models import claim_key
 from sequencer.book.batch import COUNTED, Batch
+from sequencer.store.errors import BadCommand
 from sequencer.store.loader import Loader
 
 _stored_ids = CompiledOnce(lambda ids: models.Order.objects.filter(id__among=ids).values_list("id"))
@@ -21,11 +24,14 @@ _claims = CompiledOnce(
 def prepare(loader: Loader, batch: Batch, commands: Sequence[Command]) -> None:
     """The variants that new orders name must be in the book already."""
     claim_keys: set[str] = set()
-    if new_orders := [command for command in commands if isinstance(command, PlaceOrder)]:
-        claim_keys |= _prepare_new_orders(batch, new_orders)
-    if amendments := [command for command in commands if isinstance(command, Amend)]:
-        claim_keys |= _prepare_amendments(loader, batch, amendments)
-    load_claims(batch, claim_keys)
+    try:
+        if new_orders := [command for command in commands if isinstance(command, PlaceOrder)]:
+            claim_keys |= _prepare_new_orders(batch, new_orders)
+        if amendments := [command for command in commands if isinstance(command, Amend)]:
+            claim_keys |= _prepare_amendments(loader, batch, amendments)
+        load_claims(batch, claim_keys)
+    except DataError as error:
+        raise BadCommand(error) from error
 
 
 def load_claims(batch: Batch, claim_keys: Collection[str]) -> None:

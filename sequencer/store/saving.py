@@ -6,6 +6,8 @@ from datetime import datetime
 from decimal import Decimal
 from operator import attrgetter
 
+from django.db import DataError, IntegrityError
+
 from flashsale.db.bulk import insert_rows, update_rows
 from inventory.models import Stock
 from orders import models
@@ -14,6 +16,7 @@ from orders.messages import LONG_AGO, OrderDocument, Results, encode
 from orders.notifications.outbox import store_messages
 from sequencer.book.batch import CONFIRMED, PENDING, WAITING, Batch
 from sequencer.book.state import Order, Sale
+from sequencer.store.errors import BadCommand
 from sequencer.store.loader import Loader
 
 
@@ -21,11 +24,14 @@ def save(loader: Loader, batch: Batch, last_change: int) -> Results:
     orders = list(batch.changed.values())
     for change, order in enumerate(orders, last_change + 1):
         order.change = change
-    _insert_orders([order for order in orders if order.stored_status is None])
     _update_orders([order for order in orders if order.stored_status is not None])
-    if batch.amendments:
-        _save_payments(batch)
-        _save_amendments(batch)
+    try:
+        _insert_orders([order for order in orders if order.stored_status is None])
+        if batch.amendments:
+            _save_payments(batch)
+            _save_amendments(batch)
+    except (DataError, IntegrityError) as error:
+        raise BadCommand(error) from error
     _save_totals(loader, batch)
     levels = _save_stock(batch)
 

@@ -15,6 +15,14 @@ from tests.support.services import ROOT, Process, eventually
 
 BACKLOG_LIMIT = 100
 METRICS_TOKEN = "only-for-metrics"
+# It sleeps, since the sequencer would soon give up waiting for a lock.
+STALLING = """
+    CREATE OR REPLACE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        WHILE NOT pg_try_advisory_xact_lock_shared(7) LOOP PERFORM pg_sleep(0.05); END LOOP;
+        RETURN NULL;
+    END $$;
+    CREATE OR REPLACE TRIGGER stall BEFORE INSERT ON orders_order EXECUTE FUNCTION stall()
+"""
 
 
 class Site(Deployment):
@@ -107,10 +115,11 @@ class Site(Deployment):
     @contextmanager
     def commits_stalled(self):
         """Gives a function that waits until a sequencer is stuck in the middle of a batch."""
-        blocked = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'orders_order'::regclass"
+        self.query(STALLING)
+        stuck = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
         with closing(self.connect()) as database:
-            database.execute("BEGIN; LOCK orders_order IN SHARE MODE")
-            yield lambda: eventually(lambda: self.query(blocked))
+            database.execute("SELECT pg_advisory_lock(7)")
+            yield lambda: eventually(lambda: self.query(stuck))
 
     @contextmanager
     def transport(self):

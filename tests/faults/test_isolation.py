@@ -10,10 +10,9 @@ from inventory.models import Stock
 from orders.messages import Action
 from orders.models import Order, SaleTotals, Tally, claim_key
 from orders.notifications.models import Delivery, Endpoint
-from orders.notifications.outbox import MessagesNotStored
 from sequencer.audit import audit
-from sequencer.book import commands, placing
-from sequencer.models import ParkedCommand
+from sequencer.book import placing
+from sequencer.models import DeferredCommand, ParkedCommand
 from sequencer.store.loader import Loader
 from tests.support.services import eventually
 from tests.support.tampering import refusing
@@ -21,6 +20,10 @@ from tests.support.tampering import refusing
 
 def statuses(writer, *orders):
     return [stored.status if (stored := writer.read(order)) else "pending" for order in orders]
+
+
+def paying(writer, order):
+    return writer.amending(order, Action.CONFIRM, payment_reference="card")
 
 
 def settle_anew(writer):
@@ -74,6 +77,48 @@ def test_orders_for_stock_that_cannot_be_written_keep_their_turn(writer):
     assert statuses(writer, *orders) == ["confirmed", "confirmed", "refused", "refused"]
 
 
+def test_a_healthy_sale_in_a_failed_batch_decides_as_it_would_have(writer):
+    troubled, other = writer.create_sale({"42": 1}), writer.create_sale({"42": 9}, hold_seconds=60)
+    lapsed = writer.place(other, "42", "late")
+    writer.advance(61)
+    stuck, new = writer.placing(troubled, "42", "a"), writer.placing(other, "42", "a")
+
+    with refusing("UPDATE ON inventory_stock", f"OLD.variant_id = {stuck.variant_id}"):
+        writer.send(stuck, new, paying(writer, new), paying(writer, lapsed))
+        writer.settle()
+
+    assert statuses(writer, stuck, new, lapsed) == ["pending", "confirmed", "confirmed"]
+
+
+def test_a_troubled_sales_deadlines_wait_for_the_commands_that_it_has_deferred(writer):
+    sale = writer.create_sale({"42": 1}, hold_seconds=60)
+    held, rival = (writer.place(sale, "42", buyer, waitlist=True) for buyer in "ab")
+
+    with refusing("UPDATE ON inventory_stock"):
+        writer.send(paying(writer, held))
+        writer.settle()
+    writer.advance(61)
+    assert statuses(writer, held, rival) == ["held", "waiting"]
+
+    settle_anew(writer)
+    assert statuses(writer, held, rival) == ["confirmed", "waiting"]
+    assert not DeferredCommand.objects.exists()
+
+
+def test_orders_go_on_once_a_deleted_row_of_stock_is_put_back(writer):
+    sale = writer.create_sale({"42": 1}, hold_seconds=60)
+    held, next_up = (writer.place(sale, "42", buyer, waitlist=True) for buyer in "ab")
+    row = Stock.objects.get()
+    Stock.objects.all().delete()
+    writer.restart()
+    writer.advance(61)
+
+    row.save()
+    writer.advance(1)
+
+    assert statuses(writer, held, next_up) == ["expired", "held"]
+
+
 def test_a_variant_without_its_row_of_stock_stops_nothing_else(writer):
     sale = writer.create_sale({"41": 2, "42": 2}, hold_seconds=60)
     held, other = writer.place(sale, "41", "a"), writer.place(sale, "42", "b")
@@ -100,12 +145,9 @@ def test_a_programming_error_parks_nothing_and_loses_nothing(writer, monkeypatch
         patch.setattr(placing, "win", fail)
         writer.send(first := writer.placing(sale, "42", "a"))
         writer.settle()
-        assert mistake.__name__ in caplog.text
-
-        patch.setattr(commands, "decide_new", fail)
         writer.send(second := writer.placing(sale, "42", "b"))
-        with pytest.raises(mistake):
-            writer.settle()
+        writer.settle()
+    assert [record.exc_info[0] for record in caplog.records if record.exc_info] == [mistake]
 
     settle_anew(writer)
     assert statuses(writer, first, second) == ["confirmed", "confirmed"]
@@ -121,8 +163,7 @@ def test_an_order_changes_together_with_its_messages_or_not_at_all(writer):
         writer.send(new := writer.placing(sale, "42", "b"))
         writer.settle()
         writer.send(writer.amending(held, Action.CANCEL))
-        with pytest.raises(MessagesNotStored):
-            writer.settle()
+        writer.settle()
     assert statuses(writer, held, new) == ["held", "pending"]
 
     settle_anew(writer)

@@ -137,21 +137,17 @@ def test_the_first_order_after_a_long_silence_succeeds(site):
 
 def test_sigterm_lets_the_sequencer_and_a_worker_finish_what_they_have_in_hand(site):
     sale, [web] = site.open_sale(units=1), site.webs
-    order = site.place(sale, "42", "a").json()
 
     with ThreadPoolExecutor() as pool:
         with site.commits_stalled() as wait_until_stuck:
-            waiting = pool.submit(site.api, "POST", f"orders/{order['id']}/cancel")
+            waiting = pool.submit(site.place, sale, "42", "a")
             wait_until_stuck()
             for process in (site.sequencer, web):
                 process.popen.terminate()
             eventually(lambda: not web.is_ready())
-        assert waiting.result().is_success
+        assert waiting.result().json()["status"] == "confirmed"
 
     assert site.sequencer.popen.wait(60) == 0
     assert web.popen.wait(60) in (0, -signal.SIGTERM)  # uvicorn raises it again when it is done
     assert site.leader_pid() is None
     assert "Traceback" not in site.logged(site.sequencer) + site.logged(web)
-    assert site.query(f"SELECT status FROM orders_order WHERE id = '{order['id']}'") == [
-        ("cancelled",)
-    ]

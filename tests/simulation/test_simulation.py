@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from inventory.lines import Line
 from orders.messages import Action, Amend, PlaceOrder, Status
-from sequencer import loop
+from sequencer import deciding
 from sequencer.book import deadlines, holds, placing
 from sequencer.book.batch import Batch
 from sequencer.leadership import Lease
@@ -270,11 +270,11 @@ def test_the_sequencer_does_what_the_model_does(db):
 
 
 def forget_stored_ids(monkeypatch):
-    def prepare(loader, batch, commands, real=loop.prepare):
+    def prepare(loader, batch, commands, real=deciding.prepare):
         real(loader, batch, commands)
         batch.seen_ids.clear()
 
-    monkeypatch.setattr(loop, "prepare", prepare)
+    monkeypatch.setattr(deciding, "prepare", prepare)
 
 
 def drop_the_fence(monkeypatch):
