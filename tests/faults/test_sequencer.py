@@ -111,7 +111,7 @@ def test_a_commit_that_outlasts_the_heartbeat_costs_no_connection(site):
         ids = site.accept(sale, range(10))
         wait_until_stuck()
         time.sleep(PAST_BROKER_TTL_SECONDS)
-        ids += site.accept(sale, range(10, 20))
+    ids += site.accept(sale, range(10, 20))
 
     site.assert_decided_in_turn(sale, ids, winners=10)
     assert site.epoch() == epoch
