@@ -8,18 +8,13 @@ PATIENCE_MILLISECONDS = 60_000  # for a hang, not a measure of speed
 
 # Not kept any longer: under its event loop, Django would refuse the queries of later tests.
 @pytest.fixture(scope="module")
-def playwright():
-    expect.set_options(timeout=PATIENCE_MILLISECONDS)
-    with sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("needs Chromium; it is not installed")
-    return playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+    expect.set_options(timeout=PATIENCE_MILLISECONDS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture

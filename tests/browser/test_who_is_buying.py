@@ -1,6 +1,5 @@
 """Guests who sign in, and shoppers who sign out."""
 
-
 import pytest
 from playwright.sync_api import expect
 
