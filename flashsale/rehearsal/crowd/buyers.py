@@ -39,6 +39,7 @@ class Customer:
         self.sale = sale
         self.token = token
         self.has_socket = has_socket
+        self._socket_headers: dict[str, str] = {}
         self._watcher: Watcher | None = None
 
     async def arrive(self) -> None:
@@ -46,7 +47,7 @@ class Customer:
             await self.open_socket()
 
     async def open_socket(self) -> None:
-        self._watcher = Watcher(self.crowd, self.sale, self.token)
+        self._watcher = Watcher(self.crowd, self.sale, self.token, self._socket_headers)
         await self._watcher.start()
 
     async def buy(self, wish: Wish) -> Sighting:
@@ -76,6 +77,7 @@ class Shopper(Customer):
         own_way = crowd.through(url, kept or _own_connections(url), BROWSER_HEADERS)
         super().__init__(own_way, sale, token="", has_socket=True)
         self._cookies = {"Cookie": cookie} if cookie else {}
+        self._socket_headers = {**BROWSER_HEADERS, **self._cookies, "Origin": url}
 
     async def arrive(self) -> None:
         await self.open_page()

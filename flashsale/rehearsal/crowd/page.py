@@ -1,11 +1,13 @@
 """What a phone's browser asks for, once it has a sale's page."""
 
 import gzip
+import re
 from functools import lru_cache
 from html.parser import HTMLParser
 
 # A browser loads a lazy picture once it is near the screen. On a phone that is about this many.
 LAZY_PICTURES_IN_REACH = 3
+FOR_PHONES = re.compile(r"([^\s,]+) 800w")
 GZIP_SIGNATURE = b"\x1f\x8b"
 
 
@@ -33,8 +35,8 @@ class Page(HTMLParser):
             self._lazy_pictures += 1
             if self._lazy_pictures > LAZY_PICTURES_IN_REACH:
                 return
-        widest = (given.get("srcset") or given["src"]).split(",")[-1]
-        self._need(widest.split()[0])
+        for_phones = FOR_PHONES.search(given.get("srcset", ""))
+        self._need(for_phones[1] if for_phones else given.get("src", ""))
 
     def _need(self, address: str) -> None:
         is_on_this_site = address.startswith("/") and not address.startswith("//")

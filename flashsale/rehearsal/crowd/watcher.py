@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 import aiohttp
@@ -31,7 +31,9 @@ _decode = msgspec.json.Decoder(_Message).decode
 
 
 class Watcher:
-    def __init__(self, crowd: Crowd, sale: str, token: str) -> None:
+    def __init__(
+        self, crowd: Crowd, sale: str, token: str, headers: Mapping[str, str] | None = None
+    ) -> None:
         self.token = token
         self.available: dict[str, int] = {}
         self.orders: dict[str, Sighting] = {}
@@ -39,6 +41,7 @@ class Watcher:
         self._order_heard_at: dict[str, float] = {}
         self._crowd = crowd
         self._sale = sale
+        self._headers = headers
         self._news = asyncio.Event()
         self._trouble = "It reported no error."
         self._listening: asyncio.Task[None] | None = None
@@ -80,7 +83,9 @@ class Watcher:
 
     async def _listen_once(self) -> None:
         url = f"{random.choice(self._crowd.urls)}/ws/sales/{self._sale}"
-        async with self._crowd.socket_session.ws_connect(url, max_msg_size=0) as socket:
+        async with self._crowd.socket_session.ws_connect(
+            url, headers=self._headers, max_msg_size=0
+        ) as socket:
             await socket.send_json({"token": self.token})
             async for frame in socket:
                 if frame.type is aiohttp.WSMsgType.TEXT:
