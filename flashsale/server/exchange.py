@@ -11,6 +11,8 @@ from uvicorn.server import ServerState
 
 from flashsale.server.heads import MAX_HEAD_BYTES, Head
 
+# Python runs for each chunk and each blank line, however small, and other clients wait meanwhile.
+CHUNKED_BYTES_A_TURN = 8192
 # A chunked body ends with a blank line, whose beginning may have come in the read before.
 _POSSIBLE_END = re.compile(rb"(?:\A\r?|(?<=\n)\r)\n")
 
@@ -39,7 +41,7 @@ class Exchange(HttpToolsProtocol):
         self.data_received(head.raw)
 
     def feed(self, data: bytes) -> bytes:
-        """Returns what comes after this request's body."""
+        """Returns what it leaves: for another turn, or else what comes after its body."""
         if self.is_read or not data:
             return data
         if self._unread_bytes:
@@ -47,7 +49,7 @@ class Exchange(HttpToolsProtocol):
             self._unread_bytes -= len(body)
             self.data_received(body)
             return data[len(body) :]
-        return self._feed_chunks(data)
+        return self._feed_chunks(data[:CHUNKED_BYTES_A_TURN]) + data[CHUNKED_BYTES_A_TURN:]
 
     def end(self) -> None:
         self.flow.resume_reading()

@@ -103,6 +103,8 @@ class HttpProtocol(asyncio.Protocol):
             return
         if self._exchange:
             self._received = self._exchange.feed(self._received)
+            if self._received and not self._exchange.is_read:
+                self._loop.call_soon(self._advance)
             self._end_exchange_if_over()
         elif self._received and self._is_writable and not self._call:
             try:

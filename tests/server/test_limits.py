@@ -65,6 +65,21 @@ def test_trailers_are_bounded_and_never_taken_for_headers(server):
     assert last_words(server, begun, *[b"A: b\r\n" * 1000] * 6) == []
 
 
+def test_a_body_of_tiny_chunks_lets_others_go_first(server):
+    count = 20_000
+
+    async def converse():
+        uploader, other = server.connect(), server.connect()
+        await uploader.send(head("POST /full", CHUNKED) + b"1\r\na\r\n" * count + b"0\r\n\r\n")
+        await other.send(head("GET /at-once"))
+        assert (other.statuses(), uploader.is_heard) == ([200], False)
+        await server.settle()
+        assert uploader.is_heard
+        return json.loads(uploader.answers()[0].body)["seen"][-1]
+
+    assert server.run(converse()) == "a" * count
+
+
 @pytest.mark.parametrize(
     ("sent", "statuses"),
     [
