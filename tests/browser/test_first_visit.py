@@ -3,6 +3,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from tests.browser.shopping import button
+from tests.support.pictures import photographed_sale
 
 MAX_BYTES = 60_000
 
@@ -22,3 +23,11 @@ def test_a_sales_page_names_all_that_it_needs_and_is_small(embedded, visit):
     assert len(others) == 3  # the stylesheet, the script and the shopper
     assert all(urlsplit(other.url).path in document.response().text() for other in others)
     assert sum(request.sizes()["responseBodySize"] for request in requests) < MAX_BYTES
+
+
+def test_a_picture_fills_its_frame(embedded, visit):
+    page = visit(embedded, f"/sales/{photographed_sale(embedded, 1)}/")
+
+    frame = page.locator(".product .picture").first
+
+    assert frame.locator("img").bounding_box() == frame.bounding_box()

@@ -105,7 +105,7 @@ def test_a_narrowed_search_knows_of_an_order_for_another_size(embedded, visit):
     expect(ticket(page)).to_contain_text("Size S is confirmed")
 
 
-def test_an_entrys_size_is_changed_in_one_step(embedded, visit):
+def test_an_entry_is_changed_in_one_step_and_a_refused_change_says_that_it_is_gone(embedded, visit):
     sale = embedded.create_sale({"41": 1, "42": 1}, draw=True, opens_at=from_now(hours=1))
     page = visit(embedded, f"/sales/{sale}/")
     sign_in(page, embedded, "undecided@example.com")
@@ -117,6 +117,13 @@ def test_an_entrys_size_is_changed_in_one_step(embedded, visit):
 
     expect(ticket(page)).to_contain_text("You entered for Size 42")
     assert statuses(embedded, sale) == [("41", "cancelled"), ("42", "entered")]
+
+    page.route(lambda url: "revision=" in url, lambda route: route.abort())
+    restock(embedded, sale, {"sku": "41", "price": "99"})
+    page.get_by_role("radio", name="41").check()
+    button(page, "Change my entry").click()
+    expect(ticket(page)).to_contain_text("The price has changed")
+    expect(page.get_by_text("You are not in the draw")).to_be_visible()
 
 
 BROKEN_WORDS = """() => {
@@ -146,6 +153,7 @@ def test_no_name_breaks_in_mid_word_on_a_phone(embedded, visit):
     expect(ticket(page)).to_contain_text("Total: $12,345.90")
     assert page.evaluate(BROKEN_WORDS) == []
 
-    for path in ("/orders/", f"/orders/{orders_of(embedded, sale)[0]['id']}/", "/"):
+    order_page = f"/orders/{orders_of(embedded, sale)[0]['id']}/"
+    for path in ("/orders/", order_page, "/", f"/sales/{sale}/?lang=fr", f"{order_page}?lang=de"):
         page.goto(path)
         assert page.evaluate(BROKEN_WORDS) == []

@@ -21,11 +21,20 @@ export const failures = new Map(); // by product: why its last attempt came to n
 // Made now and not at a click, so that two tabs that click together agree on it.
 allTabs.salt ??= crypto.getRandomValues(new BigUint64Array(2)).join("");
 addEventListener("storage", changed);
+forgetOldResults();
 
 const slot = (product) => `attempt/${shopper.buyer}/${sale.slug}/${product}`;
 const read = (product) => JSON.parse(allTabs[slot(product)] ?? '{"turn": 0}');
 const isOpen = (attempt) => attempt.body && !attempt.isGivenUp;
 const nameOf = ({ turn, begunAt }) => `${turn}/${begunAt}`;
+
+/** The browser may be shared, and only the turn is needed for good. */
+function forgetOldResults() {
+  for (const key of Object.keys(allTabs).filter((key) => key.startsWith("attempt/"))) {
+    const { turn, settledAt } = JSON.parse(allTabs[key]);
+    if (settledAt < Date.now() - PATIENCE_MS) allTabs[key] = JSON.stringify({ turn });
+  }
+}
 
 function write(product, attempt) {
   allTabs[slot(product)] = JSON.stringify(attempt);
@@ -64,7 +73,8 @@ export function pursue(product) {
     drive(product, attempt);
   } else if (attempt.order) {
     failures.delete(product);
-    recall(attempt);
+    // Another tab may have had a result of which no socket has told this one.
+    if (!orders.has(attempt.order.id)) noteOrder(attempt.order);
   }
 }
 
@@ -74,12 +84,6 @@ function resultOf({ id, body, known, clickedAt }) {
   const isNew = (order) => Date.parse(order.received_at) >= clickedAt && !known.includes(order.id);
   const isWanted = (order) => order.sku === body.sku && order.quantity === body.quantity;
   return [...orders.values()].find((order) => isWanted(order) && isNew(order));
-}
-
-/** Another tab may have had a result of which no socket has told this one. */
-function recall({ order, settledAt }) {
-  const isRecent = settledAt > performance.timeOrigin - PATIENCE_MS;
-  if (isRecent && !orders.has(order.id)) noteOrder(order);
 }
 
 async function drive(product, attempt) {

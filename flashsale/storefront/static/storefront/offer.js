@@ -1,6 +1,6 @@
 // What a product's button is for just now.
 
-import { now } from "./clock.js";
+import { hasPassed, now } from "./clock.js";
 import { outcomeOf } from "./describe.js";
 import { shopper } from "./shopper.js";
 import { isStanding, newPrices, orders, phase, sale, stock } from "./state.js";
@@ -34,6 +34,14 @@ export function offerFor(choice, own, isOrdering) {
   if (wanted.every((sku) => stock.get(sku) === 0)) return offerWithNoStock(choice.sku, own);
   if (newPrices.has(choice.sku)) return "new-price";
   return own.some(isStanding) ? "another" : "buy";
+}
+
+/** What the button alone would leave unexplained, if anything. */
+export function hintFor(offer, own) {
+  if (offer === "waiting") return "waiting";
+  const [latest, earlier] = own;
+  const isChangeRefused = latest?.status === "refused" && earlier?.status === "cancelled";
+  return isChangeRefused && sale.draw && !hasPassed(sale.opens_at) ? "entry-gone" : null;
 }
 
 function mayChange(entry, { sku, quantity }) {

@@ -2,7 +2,7 @@
 
 import { changed, onChange, onWake } from "./changes.js";
 import { isSet, noteServerTime, now } from "./clock.js";
-import { jitter, persist, request } from "./http.js";
+import { isUnknown, jitter, persist, request } from "./http.js";
 import { language } from "./page.js";
 import { sale } from "./state.js";
 import { allTabs } from "./storage.js";
@@ -18,7 +18,9 @@ let asking = null;
 
 /** Signing in leads back to this page, with its search. */
 export function signInUrl(fragment = location.hash) {
-  const next = location.pathname + location.search + fragment;
+  const page = new URL(location);
+  page.searchParams.delete("lang"); // it would undo a switch that is made on the way
+  const next = page.pathname + page.search + fragment;
   return `${sale.sign_in_url}?${new URLSearchParams({ next })}`;
 }
 
@@ -31,12 +33,14 @@ export function meetShopper(shopperUrl) {
   identify();
 }
 
+/** Resolves to the shop's answer. */
 export function identify() {
-  asking ??= persist(() => request(url), 60_000).then(({ status, body }) => {
+  asking ??= persist(() => request(url), 60_000).then((answer) => {
     asking = null;
     renewAt = now() + jitter(10_000);
-    if (status === 200) adopt(body);
+    if (answer.status === 200) adopt(answer.body);
     changed();
+    return answer;
   });
   return asking;
 }
@@ -69,6 +73,7 @@ export async function api(method, path, { body, headers } = {}) {
     });
   const answer = shopper.token ? await send() : NOBODY;
   if (answer.status !== 401) return answer;
-  await identify();
+  const renewal = await identify();
+  if (isUnknown(renewal)) return renewal;
   return shopper.token ? send() : NOBODY;
 }
