@@ -73,6 +73,7 @@ class Sale(models.Model):
     class Access(models.TextChoices):
         ACCOUNTS = "accounts", _("Shoppers who have signed in")
         GUESTS = "guests", _("Anyone, without signing in")
+        INVITED = "invited", _("Only those who are invited")
         API = "api", _("Only through the shop's own server")
 
     name = models.CharField(_("name"), max_length=200)
@@ -83,6 +84,7 @@ class Sale(models.Model):
     )
     time_zone = TimeZoneField(_("time zone"), default=shop_time_zone)
     opens_at = models.DateTimeField(_("opens"), default=clock.now)
+    early_opens_at = models.DateTimeField(_("opens for the invited"), null=True, blank=True)
     closes_at = models.DateTimeField(_("closes"), null=True, blank=True)
     published = models.BooleanField(_("published"), default=False)
     paused = models.BooleanField(_("paused"), default=False)
@@ -174,7 +176,12 @@ class Sale(models.Model):
                 condition=Q(closes_at=None) | Q(closes_at__gt=F("opens_at")),
                 name="sale_closes_after_it_opens",
                 violation_error_message=_("A sale must close after it opens."),
-            )
+            ),
+            models.CheckConstraint(
+                condition=Q(early_opens_at=None) | Q(early_opens_at__lt=F("opens_at")),
+                name="early_access_comes_first",
+                violation_error_message=_("Early access must begin before the sale opens."),
+            ),
         ]
 
     def __str__(self) -> str:
@@ -226,11 +233,17 @@ class Sale(models.Model):
         return hashlib.sha256(self.draw_seed.encode()).hexdigest()
 
     def admits(self, buyer_kind: str) -> bool:
+        """Whether they may send an order. The sequencer then asks whether they are invited."""
         return (
             buyer_kind == BuyerKind.SHOP
             or self.access == Sale.Access.GUESTS
-            or (self.access == Sale.Access.ACCOUNTS and buyer_kind == BuyerKind.ACCOUNT)
+            or (self.access != Sale.Access.API and buyer_kind == BuyerKind.ACCOUNT)
         )
+
+    @property
+    def has_invitations(self) -> bool:
+        """Whether being invited makes any difference."""
+        return self.access == Sale.Access.INVITED or self.early_opens_at is not None
 
     def _limits(self) -> tuple[int | None, int | None]:
         return self.limit_per_buyer, self.sale_limit_per_buyer
@@ -254,7 +267,7 @@ class Sale(models.Model):
             frozen |= {"slug": reason, "currency": reason}
         if stored.drawn_at:
             reason = _("This cannot change once the draw has taken place.")
-            frozen |= {"opens_at": reason, "draw": reason}
+            frozen |= {"opens_at": reason, "early_opens_at": reason, "draw": reason}
         errors = {
             field: reason
             for field, reason in frozen.items()
