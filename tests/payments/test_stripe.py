@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from stripe import StripeObject
 
-from orders.payments.gateway import Session, minor_units
+from orders.payments.gateway import CheckoutSession, minor_units
 from tests.payments.stand_in import ADDRESS, Refusal, SessionCreateParams, check_names
 from tests.payments.steps import (
     bring_forward,
@@ -300,7 +300,7 @@ def test_the_address_is_found_in_events_of_older_api_versions():
         key=None,
     )
 
-    assert Session.of(session).payer()["city"] == "Dresden"
+    assert CheckoutSession.of(session).payer()["city"] == "Dresden"
 
 
 def test_the_stand_in_refuses_a_parameter_that_stripe_does_not_know():
