@@ -23,9 +23,9 @@ def _languages(text: str) -> list[tuple[str, str]]:
     codes = comma_separated(text.lower())
     if not all(localedata.exists(to_locale(code)) for code in codes):
         raise ValueError
-    if LANGUAGE_CODE not in codes:
-        kin = LANGUAGE_CODE.lower().split("-")[0]
-        codes = [LANGUAGE_CODE, *(code for code in codes if code != kin)]
+    if (fallback := LANGUAGE_CODE.lower()) not in codes:
+        kin = fallback.split("-")[0]
+        codes = [fallback, *(code for code in codes if code != kin)]
     return [(code, code) for code in dict.fromkeys(codes)]
 
 

@@ -46,7 +46,7 @@ def _best_for(accept_language: bytes) -> str:
         related = [code for code in codes if code.split("-")[0] == wish.split("-")[0]]
         if related and weight:
             return wish if wish in related else related[0]
-    return settings.LANGUAGE_CODE
+    return settings.LANGUAGE_CODE.lower()
 
 
 def language_middleware(

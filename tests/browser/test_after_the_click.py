@@ -99,3 +99,5 @@ def test_an_entry_can_be_withdrawn_and_its_rank_checked_after_the_draw(embedded,
     _, seed, buyer, rank = page.locator(".draw code").all_inner_texts()
     assert hashlib.sha256(seed.encode()).hexdigest() == promised
     assert hmac.new(seed.encode(), buyer.encode(), "sha256").hexdigest()[:15] == rank
+    page.get_by_role("link", name="My orders").click()
+    expect(page.locator(".status").first).to_have_text("Not drawn")

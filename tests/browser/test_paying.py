@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 
 import pytest
@@ -90,7 +91,7 @@ def test_a_brand_sells_is_paid_and_ships(shop, new_page):
     assert row.items() >= wanted.items()
 
 
-def test_a_guest_who_pays_gets_a_receipt(shop, new_page):
+def test_a_guest_who_pays_gets_a_receipt_whose_link_works_in_any_browser(shop, new_page):
     page = new_page()
     page.goto(f"{shop.url}/sales/{shop.create_sale({'42': 1}, **TERMS, access='guests')}/")
     buy(page, "42")
@@ -99,7 +100,11 @@ def test_a_guest_who_pays_gets_a_receipt(shop, new_page):
     pay_by_card(page, "4242424242424242")
 
     expect(ticket(page)).to_contain_text("Paid")
-    assert "€19.90" in mail_to(shop, "guest@example.com", "is paid")
+    receipt = mail_to(shop, "guest@example.com", "is paid")
+    assert "€19.90" in receipt
+    elsewhere = new_page()
+    elsewhere.goto(shop.url + re.search(r"/orders/\S+", receipt)[0])
+    expect(ticket(elsewhere)).to_contain_text("Total: €19.90")
 
 
 def test_a_payment_page_ends_with_the_hold_and_ours_says_not_charged(shop, new_page):

@@ -113,7 +113,7 @@ def test_a_shop_with_one_language_has_no_switch(db, client, settings):
 
 @pytest.mark.parametrize(
     ("fallback", "setting", "offered"),
-    [("en", "de, FR", "en de fr"), ("de-at", "en,de", "de-at en"), ("de", "en,de", "en de")],
+    [("en", "de, FR", "en de fr"), ("de-AT", "en,de", "de-at en"), ("de", "en,de", "en de")],
 )
 def test_the_fallback_is_always_offered(monkeypatch, fallback, setting, offered):
     monkeypatch.setattr(storefront_settings, "LANGUAGE_CODE", fallback)
