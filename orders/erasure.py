@@ -57,6 +57,7 @@ def unpaid_refusals(sale: Sale) -> OrderQuerySet:
 
 def purge_refusals(sale: Sale, seconds: float = inf) -> int:
     """Deletes those that are marked for about this long, and says how many."""
+    assert sale.purged_at
     refused = Order.objects.filter(sale=sale, status=Status.REFUSED.value).order_by("change")
     purged = after = 0
     deadline = time.monotonic() + seconds

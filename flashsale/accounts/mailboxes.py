@@ -5,8 +5,10 @@ import hashlib
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.utils.encoding import punycode
+from django.utils.translation import gettext
 
 MAX_LENGTH = 254
+GMAIL_DOMAINS = ("gmail.com", "googlemail.com")
 
 
 def mailbox_of(address: str) -> str:
@@ -21,6 +23,27 @@ def mailbox_of(address: str) -> str:
         raise ValidationError(validate_email.message)
     validate_email(mailbox)
     return mailbox
+
+
+def person_of(mailbox: str) -> str:
+    """The one spelling of a mailbox whose provider is known to accept several."""
+    name, _, domain = mailbox.rpartition("@")
+    return f"{name.replace('.', '')}@{GMAIL_DOMAINS[0]}" if domain in GMAIL_DOMAINS else mailbox
+
+
+def domain_of(text: str) -> str:
+    """A mail domain as mailboxes spell it. Raises ValidationError if it is none."""
+    name = text.strip().removeprefix("@")
+    try:
+        return person_of(mailbox_of(f"a@{name}")).removeprefix("a@")
+    except ValidationError:
+        raise ValidationError(gettext("Enter a domain, such as example.com.")) from None
+
+
+def domains_above(mailbox: str) -> list[str]:
+    """For a@b.c.example: b.c.example, c.example and example."""
+    labels = mailbox.rpartition("@")[2].split(".")
+    return [".".join(labels[start:]) for start in range(len(labels))]
 
 
 def mailbox_key(mailbox: str) -> str:

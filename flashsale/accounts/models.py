@@ -64,6 +64,7 @@ class Shopper(models.Model):
     mailbox_key = models.CharField(max_length=32, unique=True, null=True, blank=True)
     email = models.EmailField(_("e-mail address"))
     language = models.CharField(_("language"), max_length=35)
+    network = models.CharField(max_length=digests.LENGTH, blank=True, db_default="", default="")
     is_active = models.BooleanField(_("active"), default=True)
     created_at = models.DateTimeField(_("first signed in"), default=clock.now, editable=False)
 
@@ -91,7 +92,7 @@ class SignIn(models.Model):
 
 
 class SignInCode(models.Model):
-    class Delivery(models.TextChoices):
+    class MailState(models.TextChoices):
         SENDING = "sending"
         SENT = "sent"
         REFUSED = "refused"  # the mail server knows no such address
@@ -99,11 +100,12 @@ class SignInCode(models.Model):
 
     # A digest of browser, form and mailbox, so that a form that is sent twice makes one code.
     id = models.CharField(primary_key=True, max_length=digests.LENGTH)
-    mailbox = models.CharField(max_length=mailboxes.MAX_LENGTH, db_index=True)
+    mailbox = models.CharField(max_length=mailboxes.MAX_LENGTH)
+    person = models.CharField(max_length=mailboxes.MAX_LENGTH, db_index=True, default="")
     browser = models.CharField(max_length=digests.LENGTH, db_index=True)
     network = models.CharField(max_length=digests.LENGTH)
     digest = models.CharField(max_length=digests.LENGTH)
-    delivery = models.CharField(max_length=10, choices=Delivery, default=Delivery.SENDING)
+    mail_state = models.CharField(max_length=10, choices=MailState, default=MailState.SENDING)
     wrong_tries = models.PositiveSmallIntegerField(default=0)
     is_used = models.BooleanField(default=False)
     created_at = models.DateTimeField(db_index=True)
@@ -119,6 +121,58 @@ class Revocation(models.Model):
     buyer = models.CharField(max_length=MAX_BUYER_LENGTH, db_index=True)
     sign_in = models.CharField(max_length=digests.LENGTH, blank=True)
     expires_at = models.DateTimeField(db_index=True)  # when all those tokens have expired
+
+    def __str__(self) -> str:
+        return self.buyer
+
+
+class Guest(models.Model):
+    """Where a guest came from. Their cookie alone says who they are."""
+
+    buyer = models.CharField(primary_key=True, max_length=MAX_BUYER_LENGTH)
+    network = models.CharField(max_length=digests.LENGTH)
+    created_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.buyer
+
+
+class SpentProof(models.Model):
+    """A solved challenge, kept until it has expired so that it counts only once."""
+
+    id = models.CharField(primary_key=True, max_length=digests.LENGTH)
+    spent_on = models.CharField(max_length=digests.LENGTH)
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Block(models.Model):
+    class Kind(models.TextChoices):
+        BUYER = "buyer", _("Buyer")
+        EMAIL = "email", _("E-mail address")
+        DOMAIN = "domain", _("Mail domain")
+
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    value = models.CharField(_("who"), max_length=mailboxes.MAX_LENGTH)
+    note = models.CharField(_("note"), max_length=200, blank=True)
+    by = models.CharField(_("blocked by"), max_length=200)
+    created_at = models.DateTimeField(_("created"), default=clock.now)
+
+    class Meta:
+        verbose_name = _("block")
+        constraints = [models.UniqueConstraint(fields=["value", "kind"], name="one_block_for_each")]
+
+    def __str__(self) -> str:
+        return f"block {self.pk}"  # not whom, which the admin's history would keep
+
+
+class BlockedBuyer(models.Model):
+    """An account that a block of an address or a domain has caught."""
+
+    block = models.ForeignKey(Block, models.CASCADE, related_name="accounts")
+    buyer = models.CharField(max_length=MAX_BUYER_LENGTH)
 
     def __str__(self) -> str:
         return self.buyer

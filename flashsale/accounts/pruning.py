@@ -1,11 +1,13 @@
 """Deleting what has run out: sign-ins, codes, revocations and the staff's sessions."""
 
+from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
 
-from flashsale.accounts.models import Revocation, SignIn, SignInCode
+from flashsale.accounts.models import Guest, Revocation, SignIn, SignInCode, SpentProof
 from flashsale.accounts.signin.asking import longest_memory
 from flashsale.db import clock
 from flashsale.db.bulk import delete_rows
@@ -14,11 +16,13 @@ PIECE = 500  # few enough not to hold up SQLite
 
 
 def ended() -> dict[str, QuerySet[Any]]:
-    now = clock.now()
+    now, guests_last = clock.now(), timedelta(days=settings.SIGN_IN_DAYS)
     return {
         "expired sign-ins": SignIn.objects.filter(expires_at__lt=now),
         "expired codes": SignInCode.objects.filter(created_at__lt=now - longest_memory()),
         "expired revocations": Revocation.objects.filter(expires_at__lt=now),
+        "expired proofs": SpentProof.objects.filter(expires_at__lt=now),
+        "networks of old guests": Guest.objects.filter(created_at__lt=now - guests_last),
         "expired sessions of staff": Session.objects.filter(expire_date__lt=now),
     }
 

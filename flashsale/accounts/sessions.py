@@ -15,7 +15,7 @@ from flashsale.accounts.digests import keyed_digest
 from flashsale.accounts.mailboxes import readable
 from flashsale.accounts.models import Shopper, SignIn
 from flashsale.accounts.revocations import revoke
-from flashsale.accounts.shoppers import accounts_for
+from flashsale.accounts.shoppers import Newcomer, accounts_for
 from flashsale.db import clock
 from flashsale.db.bulk import delete_rows, insert_rows
 from flashsale.web.batching import Batcher
@@ -82,7 +82,7 @@ def begin_sign_ins(shoppers: Mapping[str, Shopper]) -> None:
 @transaction.atomic
 def sign_in_many(mailboxes: Sequence[str]) -> list[tuple[str, str]]:
     """With no code, for a rehearsal. Gives a buyer and a Cookie header's value for each."""
-    accounts = accounts_for(dict.fromkeys(mailboxes, settings.LANGUAGE_CODE))
+    accounts = accounts_for(dict.fromkeys(mailboxes, Newcomer(settings.LANGUAGE_CODE)))
     shoppers = {secrets.token_urlsafe(24): accounts[mailbox] for mailbox in mailboxes}
     begin_sign_ins(shoppers)
     return [(shopper.buyer, f"{cookies.SIGN_IN}={secret}") for secret, shopper in shoppers.items()]

@@ -19,7 +19,7 @@ from orders.payments.models import Checkout
 
 class Surplus(NamedTuple):
     name: str
-    count: Callable[[], int]
+    how_many: Callable[[], int]
     delete: Callable[[], int]
 
 

@@ -1,6 +1,8 @@
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.core import mail
@@ -8,7 +10,9 @@ from django.db import OperationalError, transaction
 from django.utils import timezone
 
 from flashsale.accounts.callers import authenticate_by_query
+from flashsale.accounts.mailboxes import mailbox_key
 from flashsale.accounts.models import Revocation, Shopper, SignIn, SignInCode
+from flashsale.accounts.networks import networks_of
 from flashsale.accounts.pruning import prune_sessions
 from flashsale.accounts.shoppers import deactivate
 from flashsale.accounts.signin import views
@@ -300,3 +304,35 @@ def test_only_what_has_run_out_is_pruned():
     assert [prune_sessions(), prune_sessions()] == [True, False]
     assert [m.objects.count() for m in (SignIn, SignInCode, Revocation, Session)] == [1] * 4
     assert SignIn.objects.get().shopper.email == "new@example.com"
+
+
+GMAIL_SPELLINGS = ["k.im@gmail.com", "kim@gmail.com", "K.i.m+x@googlemail.com"]
+
+
+def test_spellings_of_a_gmail_address_are_one_person_with_one_limit():
+    assert len({Browser().sign_in(address).buyer() for address in GMAIL_SPELLINGS}) == 1
+
+    browser = Browser()
+    for address in GMAIL_SPELLINGS:
+        browser.ask_for_code(address)
+    assert browser.post(ASK, email="ki.m@gmail.com").status_code == 429
+
+
+def test_older_accounts_of_one_gmail_mailbox_each_stay_with_their_spelling():
+    spellings = ["k.im@gmail.com", "ki.m@gmail.com"]
+    old = [Shopper.objects.create(email=each, mailbox_key=mailbox_key(each)) for each in spellings]
+
+    import_module("flashsale.accounts.migrations.0007_spellings_of_gmail").give_keys(apps, None)
+
+    opened = [Browser().sign_in(each).buyer() for each in (*spellings, "k.i.m@googlemail.com")]
+    assert opened == [old[0].buyer, old[1].buyer, old[0].buyer]
+
+
+def test_an_account_keeps_a_hash_of_its_network():
+    addresses = ["2001:db8::1", "2001:db8::2", "192.0.2.7"]
+    buyers = [Browser(each).sign_in(f"{n}@example.com").buyer() for n, each in enumerate(addresses)]
+
+    first, second, third = map(networks_of([*buyers, "shop:1"]).get, buyers)
+
+    assert first == second != third
+    assert "192.0" not in third

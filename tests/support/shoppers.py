@@ -4,12 +4,12 @@ import secrets
 
 from flashsale.accounts import cookies
 from flashsale.accounts.sessions import sign_in_many
-from flashsale.accounts.shoppers import accounts_for
+from flashsale.accounts.shoppers import Newcomer, accounts_for
 from flashsale.storefront.identity import guest_named_by
 
 
 def new_shopper(email, language="en"):
-    return accounts_for({email: language})[email].buyer
+    return accounts_for({email: Newcomer(language)})[email].buyer
 
 
 def sign_in(client, email):

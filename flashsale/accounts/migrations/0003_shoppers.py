@@ -66,7 +66,7 @@ class Migration(migrations.Migration):
                 ("network", models.CharField(max_length=32)),
                 ("digest", models.CharField(max_length=32)),
                 (
-                    "delivery",
+                    "mail_state",
                     models.CharField(
                         choices=[
                             ("sending", "Sending"),

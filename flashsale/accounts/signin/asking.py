@@ -4,12 +4,12 @@ import secrets
 from collections import defaultdict
 from datetime import datetime, timedelta
 from enum import Enum, auto
-from ipaddress import IPv6Address, ip_address
 from typing import NamedTuple
 
 from django.conf import settings
 
 from flashsale.accounts.digests import keyed_digest
+from flashsale.accounts.mailboxes import person_of
 from flashsale.accounts.models import SignInCode
 from flashsale.accounts.sessions import WRITE_REST_SECONDS
 from flashsale.accounts.signin import codes
@@ -17,7 +17,7 @@ from flashsale.db import clock
 from flashsale.db.bulk import insert_unless_there
 from flashsale.web.batching import Batcher
 
-Delivery = SignInCode.Delivery
+MailState = SignInCode.MailState
 
 # However many codes others have asked for a mailbox, each network may have this many in an hour.
 SURE_CODES_FOR_A_NETWORK = 2
@@ -40,24 +40,14 @@ def new_request(mailbox: str, browser_secret: str, form_id: str, network: str) -
     row = SignInCode(
         id=row_id,
         mailbox=mailbox,
+        person=person_of(mailbox),
         browser=codes.browser_digest(browser_secret),
-        network=keyed_digest("network", network),
+        network=network,
         digest=codes.code_digest(row_id, code),
         created_at=now,
         expires_at=now + codes.LIFETIME,
     )
     return Request(code, row)
-
-
-def network_of(client_address: str) -> str:
-    """An IPv4 address, or the /64 that one customer's IPv6 addresses share."""
-    try:
-        address = ip_address(client_address)
-    except ValueError:
-        return client_address
-    if isinstance(address, IPv6Address):
-        return str(address.ipv4_mapped or address.packed[:8].hex())
-    return client_address
 
 
 def longest_memory() -> timedelta:
@@ -68,11 +58,11 @@ def longest_memory() -> timedelta:
 
 def _store(wanted: list[SignInCode]) -> list[Verdict]:
     earlier = defaultdict(list)
-    for row in SignInCode.objects.filter(mailbox__among=[row.mailbox for row in wanted]):
-        earlier[row.mailbox].append(row)
+    for row in SignInCode.objects.filter(person__among=[row.person for row in wanted]):
+        earlier[row.person].append(row)
     new = []
     for row in wanted:
-        others = earlier[row.mailbox]
+        others = earlier[row.person]
         if all(other.id != row.id for other in others) and _is_allowed(row, others):
             others.append(row)
             new.append(row)
@@ -84,8 +74,8 @@ def _store(wanted: list[SignInCode]) -> list[Verdict]:
 
 def _is_allowed(row: SignInCode, others: list[SignInCode]) -> bool:
     """The limits spare a mailbox a flood, yet leave a stranger no way to shut its owner out."""
-    mailed = (Delivery.SENDING, Delivery.SENT)
-    unused = [other for other in others if other.delivery in mailed and not other.is_used]
+    mailed = (MailState.SENDING, MailState.SENT)
+    unused = [other for other in others if other.mail_state in mailed and not other.is_used]
     own = [other for other in unused if other.browser == row.browser]
     for limit, seconds in settings.SIGN_IN_RATES["key"]:
         if len(_since(own, row.created_at - timedelta(seconds=seconds))) >= limit:
@@ -107,15 +97,15 @@ def _verdict(row: SignInCode, stored_digest: str | None) -> Verdict:
     return Verdict.NEW if stored_digest == row.digest else Verdict.REPEAT
 
 
-def _record_deliveries(outcomes: list[tuple[str, Delivery]]) -> list[None]:
-    for delivery in {delivery for _, delivery in outcomes}:
-        ids = [row_id for row_id, its_own in outcomes if its_own == delivery]
-        SignInCode.objects.filter(id__among=ids).update(delivery=delivery)
+def _record_mail_states(outcomes: list[tuple[str, MailState]]) -> list[None]:
+    for mail_state in {mail_state for _, mail_state in outcomes}:
+        ids = [row_id for row_id, its_own in outcomes if its_own == mail_state]
+        SignInCode.objects.filter(id__among=ids).update(mail_state=mail_state)
     return [None] * len(outcomes)
 
 
-def _read_deliveries(ids: list[str]) -> list[Delivery]:
-    return [Delivery(stored or Delivery.FAILED) for stored in _column("delivery", ids)]
+def _read_mail_states(ids: list[str]) -> list[MailState]:
+    return [MailState(stored or MailState.FAILED) for stored in _column("mail_state", ids)]
 
 
 def _column(name: str, ids: list[str]) -> list[str | None]:
@@ -124,5 +114,5 @@ def _column(name: str, ids: list[str]) -> list[str | None]:
 
 
 requests = Batcher(_store, WRITE_REST_SECONDS)
-delivery_reports = Batcher(_record_deliveries, WRITE_REST_SECONDS)
-delivery_lookups = Batcher(_read_deliveries, WRITE_REST_SECONDS)
+mail_reports = Batcher(_record_mail_states, WRITE_REST_SECONDS)
+mail_lookups = Batcher(_read_mail_states, WRITE_REST_SECONDS)

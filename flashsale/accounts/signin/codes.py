@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from flashsale.accounts.blocks import blocked_mailboxes
 from flashsale.accounts.digests import keyed_digest
 from flashsale.accounts.models import SignInCode
 from flashsale.accounts.sessions import WRITE_REST_SECONDS, begin_sign_ins
-from flashsale.accounts.shoppers import accounts_for
+from flashsale.accounts.shoppers import Newcomer, accounts_for
 from flashsale.db import clock
 from flashsale.db.bulk import update_rows
 from flashsale.web.batching import Batcher
@@ -35,7 +36,7 @@ class Attempt(NamedTuple):
 class Refusal(Enum):
     WRONG = auto()
     SPENT = auto()  # no code of this browser's is left
-    CLOSED = auto()  # the code is right, and the account is deactivated
+    CLOSED = auto()  # the code is right, and the account is deactivated or blocked
 
 
 def new_code() -> str:
@@ -68,7 +69,11 @@ def _check(attempts: list[Attempt]) -> list[str | Refusal]:
         for attempt, browser in zip(attempts, browsers, strict=True)
     ]
     right = [(attempt, row) for attempt, row in judged if isinstance(row, SignInCode)]
-    accounts = accounts_for({row.mailbox: attempt.language for attempt, row in right})
+    blocked = blocked_mailboxes([row.mailbox for _, row in right])
+    right = [(attempt, row) for attempt, row in right if row.mailbox not in blocked]
+    accounts = accounts_for(
+        {row.mailbox: Newcomer(each.language, row.network) for each, row in right}
+    )
     beginning = {}
     for attempt, row in right:
         if accounts[row.mailbox].is_active and not row.is_used:

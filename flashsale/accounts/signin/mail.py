@@ -15,7 +15,7 @@ from flashsale.web.stencils import Stencil
 
 logger = logging.getLogger(__name__)
 
-Delivery = SignInCode.Delivery
+MailState = SignInCode.MailState
 
 MAX_UNSENT_CODES = 1000
 MAX_QUEUED_SECONDS = 15  # the shopper's browser is waiting
@@ -30,7 +30,7 @@ class Mailer:
     def is_full(self) -> bool:
         return self._unsent >= MAX_UNSENT_CODES
 
-    async def send(self, mailbox: str, code: str, language: str) -> Delivery:
+    async def send(self, mailbox: str, code: str, language: str) -> MailState:
         """Returns when the mail server has taken the mail, or it is clear that it has not."""
         sending = self._threads.submit(self._send, mailbox, code, language)
         # This stops only a mail whose turn has not come.
@@ -43,19 +43,19 @@ class Mailer:
             timer.cancel()
         if sending.cancelled():
             logger.error("A sign-in code was not sent: the mail server is too slow")
-            return Delivery.FAILED
+            return MailState.FAILED
         return sending.result()
 
-    def _send(self, mailbox: str, code: str, language: str) -> Delivery:
+    def _send(self, mailbox: str, code: str, language: str) -> MailState:
         try:
             subject, body = (part.fill(code=code) for part in _wording(language))
             self._connection.send(Letter(mailbox, " ".join(subject.split()), body))
         except Exception as error:  # the mail server's, or that of a template the shop changed
             if is_bad_address(error):
-                return Delivery.REFUSED
+                return MailState.REFUSED
             logger.error("A sign-in code could not be sent: %r", error)
-            return Delivery.FAILED
-        return Delivery.SENT
+            return MailState.FAILED
+        return MailState.SENT
 
 
 @cache

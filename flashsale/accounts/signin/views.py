@@ -12,8 +12,9 @@ from flashsale.accounts import cookies, sessions
 from flashsale.accounts.callers import keyring
 from flashsale.accounts.cookies import delete_cookie, set_cookie
 from flashsale.accounts.mailboxes import mailbox_of
+from flashsale.accounts.networks import network_of
 from flashsale.accounts.signin import asking, codes
-from flashsale.accounts.signin.asking import Delivery, Verdict
+from flashsale.accounts.signin.asking import MailState, Verdict
 from flashsale.accounts.signin.mail import MAX_QUEUED_SECONDS, mailer
 from flashsale.accounts.signin.pages import Step, Trouble, go_back, go_to, page
 from flashsale.web.fast import FastRequest, HeaderBlock, Reply
@@ -25,7 +26,7 @@ LOOK_AGAIN_SECONDS = 0.2
 ASKER_SECONDS = 24 * 3600
 
 _network_rates = [RateLimit(limit, seconds) for limit, seconds in settings.SIGN_IN_RATES["ip"]]
-_UNDELIVERED = {Delivery.REFUSED: Trouble.UNKNOWN_ADDRESS, Delivery.FAILED: Trouble.NOT_SENT}
+_UNSENT = {MailState.REFUSED: Trouble.UNKNOWN_ADDRESS, MailState.FAILED: Trouble.NOT_SENT}
 
 
 async def address_form(request: FastRequest) -> Reply:
@@ -107,7 +108,7 @@ async def sign_out(request: FastRequest) -> Reply:
 async def _send_code(request: FastRequest, mailbox: str, browser_secret: str) -> Trouble | None:
     if mailer.is_full():
         return Trouble.BUSY
-    network = asking.network_of(request.client_address)
+    network = network_of(request.client_address)
     for rate in _network_rates:
         rate.count(network)
     code, row = asking.new_request(
@@ -117,22 +118,22 @@ async def _send_code(request: FastRequest, mailbox: str, browser_secret: str) ->
         case Verdict.TOO_MANY:
             return Trouble.TOO_MANY
         case Verdict.REPEAT:
-            delivery = await _delivery_of_first(row.id)
+            mail_state = await _mail_state_of_first(row.id)
         case Verdict.NEW:
-            delivery = await mailer.send(mailbox, code, language_of(request))
+            mail_state = await mailer.send(mailbox, code, language_of(request))
             with suppress(Problem):  # the mail's fate is known, whatever the database does
-                await asking.delivery_reports.submit((row.id, delivery))
-    return _UNDELIVERED.get(delivery)
+                await asking.mail_reports.submit((row.id, mail_state))
+    return _UNSENT.get(mail_state)
 
 
-async def _delivery_of_first(row_id: str) -> Delivery:
+async def _mail_state_of_first(row_id: str) -> MailState:
     """The browser shows the answer to its second tap, which must tell what came of the first."""
     with suppress(TimeoutError):
         async with asyncio.timeout(MAX_QUEUED_SECONDS + settings.EMAIL_TIMEOUT):
-            while (delivery := await asking.delivery_lookups.submit(row_id)) == Delivery.SENDING:
+            while (mail_state := await asking.mail_lookups.submit(row_id)) == MailState.SENDING:
                 await asyncio.sleep(LOOK_AGAIN_SECONDS)
-            return delivery
-    return Delivery.FAILED
+            return mail_state
+    return MailState.FAILED
 
 
 def _address_page(request: FastRequest, trouble: Trouble | None, address: str) -> Reply:

@@ -28,7 +28,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, older_than: timedelta, dry_run: bool, **options: Any) -> None:
         self.stdout.write("Would delete:" if dry_run else "Deleted:")
         for rows in surplus(clock.now() - older_than):
-            self._show(rows.count() if dry_run else rows.delete(), rows.name)
+            self._show(rows.how_many() if dry_run else rows.delete(), rows.name)
         self.stdout.write("The largest tables:")
         sizes = [(model._base_manager.count(), model._meta.db_table) for model in apps.get_models()]
         for size, table in sorted(sizes, reverse=True)[:LARGEST_TABLES]:
