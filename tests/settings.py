@@ -8,6 +8,7 @@ import tempfile
 _scratch = tempfile.mkdtemp(prefix="flashsale-")
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
 os.environ.update(DATA_DIR=_scratch, BROKER_URL="", DATABASE_URL=f"sqlite:///{_scratch}/db.sqlite3")
+os.environ["CHALLENGE"] = "off"  # solving one takes a second
 
 from flashsale.settings import *  # noqa: E402, F403
 from flashsale.settings import DATABASES  # noqa: E402

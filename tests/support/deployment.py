@@ -60,6 +60,7 @@ class Deployment:
             "DATA_DIR": str(directory / "data"),
             "DATABASE_URL": self._sqlite_url,
             "BROKER_URL": "",
+            "CHALLENGE": "off",  # solving one takes a second
             "SECRET_KEY": secrets.token_urlsafe(50),
             **settings,
         }
