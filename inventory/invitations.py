@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import F, IntegerField, Value
+from django.db.models import F, IntegerField, QuerySet, Value
 from django.db.models.functions import Greatest
 from django.utils.translation import gettext as _
 
@@ -133,9 +133,9 @@ def erase_invitations(buyer: str, **signal: object) -> None:
     delete_rows(Invitation, ids)
 
 
-def delete_invitations(sale_id: int) -> int:
+def delete_invitations(invitations: QuerySet[Invitation]) -> int:
     """In pieces: use no transaction."""
-    deleted, ids = 0, Invitation.objects.filter(sale=sale_id).values_list("pk", flat=True)
+    deleted, ids = 0, invitations.order_by().values_list("pk", flat=True)
     for _turn in turns():
         if not (piece := list(ids[:WRITTEN_AT_ONCE])):
             break

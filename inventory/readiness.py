@@ -41,6 +41,8 @@ def _about_terms(sale: Sale) -> Iterator[str]:
         yield _("The opening time has passed, so nobody will have time to enter the draw.")
     if sale.draw and sale.access == Sale.Access.GUESTS:
         yield _("Guests cannot enter the draw. They can only order what is left after it.")
+    if sale.has_invitations and not sale.invitations.exists():
+        yield _("Nobody is invited yet.")
     if sale.takes_payment and not sale.checkout_url and not sale.shipping_countries:
         yield _("“Ships to” is empty, so buyers will not be asked for an address.")
     pays_somewhere = sale.takes_payment or sale.checkout_url or sale.access == Sale.Access.API

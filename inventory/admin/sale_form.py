@@ -23,7 +23,7 @@ from inventory.models.sale import MAX_HOLD_SECONDS
 from inventory.money import exact_price
 
 MINUTE, HOUR = 60, 3600
-TIMES = ("opens_at", "closes_at")
+TIMES = ("opens_at", "early_opens_at", "closes_at")
 
 
 class ClockField(forms.DateTimeField):
@@ -81,6 +81,11 @@ def clock_in(zone: tzinfo, moment: datetime | None) -> datetime | None:
 
 class SaleForm(OnlyChangesForm):
     opens_at = ClockField(label=_("Opens"), help_text=_("In the sale's time zone."))
+    early_opens_at = ClockField(
+        label=_("Opens for the invited"),
+        required=False,
+        help_text=_("Empty: no early access. With a draw, any earlier time has them drawn first."),
+    )
     closes_at = ClockField(
         label=_("Closes"), required=False, help_text=_("Empty: it stays open until you end it.")
     )

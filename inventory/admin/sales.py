@@ -15,19 +15,21 @@ from django.utils.translation import gettext_lazy
 from flashsale.web.admin import ModelAdmin, posted
 from flashsale.web.links import go_to
 from inventory import readiness
+from inventory.admin.invitations import InviteForm
 from inventory.admin.ledger import report_change
 from inventory.admin.sale_form import DuplicateForm, SaleForm
 from inventory.copying import duplicate
 from inventory.drafts import delete_draft
 from inventory.importer.admin import LoadStockMixin
-from inventory.models import Sale
+from inventory.invitations import invite
+from inventory.models import Invitation, Sale
 from inventory.templatetags.backoffice import sale_state, sale_time
 
 CHANGE = "inventory.change_sale"
 # Published, paused and archived are no fields, so that no form can undo them.
 SECTIONS: dict[Any, Any] = {
     gettext_lazy("The sale"): ["name", "slug", "description", "currency"],
-    gettext_lazy("When"): ["time_zone", "opens_at", "closes_at", "draw"],
+    gettext_lazy("When"): ["time_zone", "opens_at", "early_opens_at", "closes_at", "draw"],
     gettext_lazy("Who, and how many"): ["access", "limit_per_buyer", "sale_limit_per_buyer"],
     gettext_lazy("Paying"): [
         "hold_seconds", "max_extension_seconds", "takes_payment", "shipping_countries", "postage",
@@ -56,6 +58,7 @@ class SaleAdmin(LoadStockMixin, ModelAdmin):
             self.page(self.publish, CHANGE),
             self.page(self.archive, CHANGE),
             self.page(self.duplicate, "inventory.add_sale", "inventory.add_stockchange"),
+            self.page(self.invite, "inventory.add_invitation"),
             self.page(self.discard, "inventory.delete_sale"),
             *super().get_urls(),
         ]
@@ -145,19 +148,35 @@ class SaleAdmin(LoadStockMixin, ModelAdmin):
             title = _("Duplicate this sale")
             return self.ask(request, title, sale=sale, text=text, form=form, button=_("Duplicate"))
         opens_at = form.cleaned_data["starts"]
+        later = opens_at - sale.opens_at
         copy = duplicate(
             sale,
             slug=form.cleaned_data["slug"],
             by=request.user.get_username(),
             name=form.cleaned_data["name"],
             opens_at=opens_at,
-            closes_at=sale.closes_at and opens_at + (sale.closes_at - sale.opens_at),
+            early_opens_at=sale.early_opens_at and sale.early_opens_at + later,
+            closes_at=sale.closes_at and sale.closes_at + later,
         )
         self.log_addition(request, copy, f"Copied from {sale}")
         messages.success(request, _("This is the copy."))
-        if change := copy.stock_changes.first():
-            report_change(request, change)
+        if stock_change := copy.stock_changes.first():
+            report_change(request, stock_change)
         return go_to(copy, "dashboard")
+
+    def invite(self, request: HttpRequest, sale: Sale) -> HttpResponse:
+        form = InviteForm(posted(request), request.FILES or None)
+        if not form.is_valid():
+            text = _("Nobody is mailed: tell them yourself. Sending a list again does no harm.")
+            return self.ask(
+                request, _("Invite"), sale=sale, text=text, form=form, button=_("Invite")
+            )
+        added = invite(sale.pk, form.invitees)
+        counts = {"added": f"{added:,}", "known": f"{len(form.invitees) - added:,}"}
+        done = _("Invitations added: %(added)s. Already there: %(known)s.") % counts
+        self.log_change(request, sale, done)
+        messages.success(request, done)
+        return go_to(Invitation, "changelist", sale=sale.pk)
 
     def discard(self, request: HttpRequest, sale: Sale) -> HttpResponse:
         if sale.published_at:

@@ -28,6 +28,7 @@ class SaleSerializer(StrictModelSerializer[Sale]):
             "currency",
             "time_zone",
             "opens_at",
+            "early_opens_at",
             "closes_at",
             "published",
             "paused",

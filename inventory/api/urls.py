@@ -1,7 +1,8 @@
 from django.urls import include, path
 
 from flashsale.web.fast import lanes
-from inventory.api import products, sales, stock
+from flashsale.web.schema import described
+from inventory.api import invitations, own_invitation, products, sales, stock
 
 parts_of_a_sale = [
     path("products", products.ProductList.as_view(), name="products"),
@@ -13,6 +14,16 @@ parts_of_a_sale = [
     path("stock-changes", stock.StockChangeList.as_view(), name="stock-changes"),
     path("stock-changes/<int:pk>", stock.StockChangeDetail.as_view(), name="stock-change"),
     path("ledger", stock.Ledger.as_view(), name="ledger"),
+    path("invitations", invitations.InvitationList.as_view(), name="invitations"),
+    path("invitations/<slug:pk>", invitations.InvitationDetail.as_view(), name="invitation"),
+    path(
+        "invitation",
+        described(
+            lanes(GET=own_invitation.read_invitation, POST=own_invitation.use_code),
+            own_invitation.describe,
+        ),
+        name="own-invitation",
+    ),
 ]
 
 urlpatterns = [

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from flashsale.db import clock
 from flashsale.web.links import badge, url_of
-from inventory.models import Product, Sale, StockChange, Variant
+from inventory.models import Invitation, Product, Sale, StockChange, Variant
 from inventory.money import format_money
 
 register = template.Library()
@@ -40,6 +40,8 @@ def sale_state(sale: Sale) -> str:
         return badge(_("Paused"), "warning")
     if sale.closes_at and sale.closes_at <= now:
         return badge(_("Closed"))
+    if sale.early_opens_at and sale.early_opens_at <= now < sale.opens_at and not sale.draw:
+        return badge(_("Early access"), "success")
     return badge(_("Scheduled"), "info") if now < sale.opens_at else badge(_("Open"), "success")
 
 
@@ -55,6 +57,11 @@ def sale_tabs(context: template.RequestContext, sale: Sale) -> list[dict[str, An
             _("Ledger"),
             "inventory.view_stockchange",
             url_of(StockChange, "changelist", sale=sale.pk),
+        ),
+        (
+            _("Invitations"),
+            "inventory.view_invitation",
+            url_of(Invitation, "changelist", sale=sale.pk),
         ),
         (_("Orders"), "orders.view_order", orders),
         (_("Settings"), "inventory.view_sale", url_of(sale)),
