@@ -13,7 +13,7 @@ from django.db.models.functions import Greatest
 from django.utils.translation import gettext as _
 
 from flashsale.accounts.buyers import MAX_NAME_LENGTH, BuyerKind, buyer_id, shopper_ids
-from flashsale.accounts.mailboxes import mailbox_key, mailbox_of
+from flashsale.accounts.mailboxes import mailbox_of, person_of
 from flashsale.accounts.models import Shopper
 from flashsale.db.bulk import delete_rows, insert_unless_there, update_rows
 from flashsale.db.lookups import CompiledOnce
@@ -27,8 +27,8 @@ _CODE = re.compile(r"[A-Z0-9]{6,64}")
 _BETWEEN_A_CODES_GROUPS = re.compile(r"[\s_-]")
 
 _stored_ids = CompiledOnce(lambda ids: Invitation.objects.filter(id__among=ids).values_list("id"))
-_mailbox_keys = CompiledOnce(
-    lambda ids: Shopper.objects.filter(id__among=ids).values_list("id", "mailbox_key")
+_mailboxes = CompiledOnce(
+    lambda ids: Shopper.objects.filter(id__among=ids).values_list("id", "email", "mailbox_key")
 )
 
 
@@ -179,13 +179,16 @@ def _names_of(buyers: set[str]) -> list[tuple[str, str, str]]:
     """Each kind and name under which one of them may be invited, with that buyer."""
     names = [(BUYER, buyer, buyer) for buyer in buyers]
     if ids := shopper_ids(buyers):
-        accounts = _mailbox_keys(ids)
-        names += [(EMAIL, key, buyer_id(BuyerKind.ACCOUNT, pk)) for pk, key in accounts if key]
+        names += [
+            (EMAIL, person_of(mailbox), buyer_id(BuyerKind.ACCOUNT, pk))
+            for pk, mailbox, is_proved in _mailboxes(ids)
+            if is_proved
+        ]
     return names
 
 
 def _id_of(sale_id: int, invitee: Invitee) -> str:
-    name = mailbox_key(invitee.name) if invitee.kind == EMAIL else invitee.name
+    name = person_of(invitee.name) if invitee.kind == EMAIL else invitee.name
     return _digest(sale_id, invitee.kind, name)
 
 

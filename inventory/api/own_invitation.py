@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema
 
 from flashsale.accounts.buyers import kind_of
 from flashsale.accounts.callers import authenticate
-from flashsale.accounts.signin.asking import network_of
+from flashsale.accounts.networks import network_of
 from flashsale.web.batching import Batcher
 from flashsale.web.fast import FastRequest, Reply, parse_json
 from flashsale.web.problems import Problem, not_found

@@ -31,6 +31,11 @@ POST   sales/{slug}/stock                     401   401   401   403   403   403 
 GET    sales/{slug}/stock-changes             401   401   401   403   403   403   403   200
 GET    sales/{slug}/stock-changes/{id}        401   401   401   403   403   403   403   200
 GET    sales/{slug}/ledger                    401   401   401   403   403   403   403   200
+GET    sales/{slug}/invitation                401   401   401   200   200   200   403   403
+POST   sales/{slug}/invitation                401   401   401   403   422   422   403   403
+POST   sales/{slug}/invitations               401   401   401   403   403   403   403   200
+GET    sales/{slug}/invitations               401   401   401   403   403   403   403   200
+DELETE sales/{slug}/invitations/{id}          401   401   401   403   403   403   403   204
 POST   sales/{slug}/orders                    401   401   401   403   202   202   202   202
 GET    orders                                 401   401   401   200   200   200   200   200
 GET    orders/{order_id}                      401   401   401   404   404   200   200   200
@@ -87,7 +92,9 @@ def callers(embedded):
 @pytest.fixture(scope="module")
 def sale(embedded):
     terms = {"hold_seconds": 600, "limit_per_buyer": None, "checkout_url": f"{embedded.url}/pay"}
-    return embedded.create_sale({"42": 1000}, **terms)
+    sale = embedded.create_sale({"42": 1000}, **terms)
+    embedded.api("POST", f"sales/{sale}/invitations", json=[{"buyer": "a"}])
+    return sale
 
 
 def body_for(route, caller):
@@ -96,6 +103,8 @@ def body_for(route, caller):
         "sales": {"json": {"slug": name, "name": name}},
         "products": {"json": {"name": name}},
         "picture": {"files": {"picture": ("empty.png", b"")}},
+        "invitation": {"json": {"code": name}},
+        "invitations": {"json": [{"buyer": name}]},
         "stock": {"json": [{"sku": "42", "add": 1}]},
         "orders": {"json": {"sku": "42"} | ({"buyer": "a"} if caller in CALLERS[-2:] else {})},
         "confirm": {"json": {"payment_reference": name}},

@@ -25,8 +25,8 @@ def use(sale, code, *buyers):
 
 
 def test_an_address_invites_its_account_even_if_that_is_made_later(sale):
-    invite(sale.pk, [by_email("Kim+news@Example.com"), by_shops_id("7")])
-    kim, lee = new_shopper("kim@example.com"), new_shopper("lee@example.com")
+    invite(sale.pk, [by_email("K.im+news@GoogleMail.com"), by_shops_id("7")])
+    kim, lee = new_shopper("ki.m@gmail.com"), new_shopper("lee@example.com")
     other = Sale.objects.create(slug="other", name="Other")
 
     buyers = [kim, lee, "shop:7", "guest:7", "account:7"]
