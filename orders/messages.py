@@ -14,6 +14,8 @@ import msgspec
 
 FORMAT_VERSION = 2  # 2 added `max_price`, `if_status` and `Adopt`
 MAX_QUANTITY = 1_000_000
+# A rank in a draw is below this. An invited buyer's is stored lower by as much, to come first.
+RANKS = 2**60
 # Well below the 490 KiB that Artemis can write to its journal at once.
 MAX_FRAME_BYTES = 96 * 1024
 # A worker answers 202 only for a command that the broker has stored this soon after it came.
@@ -47,6 +49,8 @@ class Reason(StrEnum):
     PAUSED = "paused"
     WITHDRAWN = "withdrawn"
     PRICE_CHANGED = "price_changed"
+    BLOCKED = "blocked"
+    NOT_INVITED = "not_invited"
 
 
 class PaymentStatus(StrEnum):

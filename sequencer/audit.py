@@ -10,18 +10,23 @@ from itertools import islice
 
 from django.db.models import Count, F, Max, Min, Q, Sum
 
+from flashsale.accounts.models import Block, BlockedBuyer
 from flashsale.db.deadlines import long_read
+from inventory.invitations import invited_among
 from inventory.models import LedgerEntry, Sale
 from orders.messages import PaymentStatus, Reason, Status
 from orders.models import Adoption, Order, Payment, SaleTotals
 from orders.totals import Recount, recount, totals_of
 from sequencer.book.batch import COUNTED
+from sequencer.models import Leader
 
 # One fault can spoil a million orders, and nobody would read that far.
 MAX_NAMED = 100
 # An order received this long after a change of limits was surely decided under the new ones,
 # even if the change was slow to commit and the workers' clocks differ.
 LIMITS_SETTLE = timedelta(seconds=5)
+# By then the sequencer has voided a blocked buyer's orders, even among very many.
+BLOCKS_SETTLE = timedelta(minutes=1)
 
 # Only an order that was called off before its turn came ends without a position.
 UNNUMBERED = (Status.PENDING, Status.ENTERED, Status.CANCELLED, Status.REFUND_DUE, Status.REFUNDED)
@@ -44,6 +49,8 @@ def _mismatches(sale: Sale) -> Iterator[str]:
         _check_limits(sale),
         _check_prices(sale),
         _check_draw(sale),
+        _check_blocks(sale),
+        _check_invitations(sale),
     ):
         yield from islice(found, MAX_NAMED)
         if next(found, None):
@@ -171,3 +178,26 @@ def _check_draw(sale: Sale) -> Iterator[str]:
     )
     for sku, *_ in alike.filter(last_winner__gt=F("first_loser"))[: MAX_NAMED + 1]:
         yield f"SKU {sku!r} went to an entry of the draw although a luckier one had lost"
+
+
+def _check_blocks(sale: Sale) -> Iterator[str]:
+    last_beat = Leader.objects.values_list("heartbeat_at", flat=True).first()
+    if last_beat is None:
+        return
+    settled = Block.objects.filter(created_at__lt=last_beat - BLOCKS_SETTLE)
+    named = settled.filter(kind=Block.Kind.BUYER).values("value")
+    caught = BlockedBuyer.objects.filter(block__in=settled).values("buyer")
+    hopeful = sale.orders.filter(status__in=[Status.ENTERED, Status.WAITING])
+    for buyers in (named, caught):
+        rows = hopeful.filter(buyer__in=buyers).values_list("pk", "status")
+        for pk, status in rows[: MAX_NAMED + 1]:
+            yield f"order {pk} is {status}, but its buyer is blocked"
+
+
+def _check_invitations(sale: Sale) -> Iterator[str]:
+    """Only for a draw that is to come: decided orders stand, whatever has changed since."""
+    ahead = sale.orders.filter(status=Status.ENTERED, draw_rank__lt=0)
+    remaining = ahead.values_list("buyer", flat=True).iterator()
+    while buyers := list(islice(remaining, 5000)):
+        for buyer in sorted(set(buyers) - invited_among(sale.pk, buyers)):
+            yield f"buyer {buyer!r} is to be drawn first, but is not invited"

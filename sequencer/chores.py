@@ -20,6 +20,7 @@ from sequencer.book.batch import Batch
 from sequencer.book.holds import expire
 from sequencer.book.placing import decide_in_turn, has_lost_the_draw
 from sequencer.book.state import Order, Sale
+from sequencer.store.deferring import NO_SALE
 from sequencer.store.loader import Loader, first_deadline, stored_holds, stored_orders
 from sequencer.store.preparing import load_claims
 from sequencer.store.restocking import Restock
@@ -32,7 +33,7 @@ class Chore(NamedTuple):
     on_bad_command: Callable[[Exception], None] | None = None  # in place of being put off
 
     def __str__(self) -> str:
-        return f"{self.subject} of sale {self.sale_id}"
+        return self.subject if self.sale_id == NO_SALE else f"{self.subject} of sale {self.sale_id}"
 
 
 class Chores:

@@ -13,6 +13,7 @@ from flashsale.db import clock
 from orders.messages import Results, encode
 from orders.transport import Inbox, ReceivedFrame, Transport
 from sequencer import failures
+from sequencer.blocking import Blocker
 from sequencer.book.batch import Batch
 from sequencer.chores import Chore, Chores
 from sequencer.deciding import Decider
@@ -52,6 +53,7 @@ class Sequencer:
         self._loader = Loader()
         self._book = self._loader.book
         self._decider = Decider(self._loader)
+        self._blocker = Blocker(self._loader)
         self._chores = Chores(self._loader)
         self._timekeeper = Timekeeper(self._book, transport, now)
         self._turns = itertools.count()
@@ -140,10 +142,11 @@ class Sequencer:
 
     def _due_chores(self) -> list[Chore]:
         now, put_off_until = time.monotonic(), self._put_off_until
-        due = [*self._decider.chores(), *self._chores.due()]
+        due = [*self._decider.chores(), *self._blocker.chores(), *self._chores.due()]
         return [chore for chore in due if put_off_until.get(str(chore), 0) <= now]
 
     def _refresh(self) -> None:
+        self._blocker.refresh()
         if self._loader.refresh():
             self._decider.find_deferred()
             self._chores.find_stock_changes()

@@ -17,7 +17,7 @@ from django.utils.html import escape, json_script
 from flashsale.storefront.rendering import terms_of
 from flashsale.web.stencils import Stencil, blank
 from inventory.models import Variant
-from orders.messages import OrderDocument
+from orders.messages import RANKS, OrderDocument
 from orders.models import Order
 
 ORDERS_PER_PAGE = 25
@@ -66,7 +66,7 @@ def order_page(language: str, order: OwnOrder, document: OrderDocument) -> str:
     return _order(language, order.look).fill(
         id=order.id,
         buyer=escape(order.buyer),
-        rank=f"{order.draw_rank or 0:015x}",
+        rank=f"{(order.draw_rank or 0) % RANKS:015x}",
         document_script=json_script(msgspec.to_builtins(document), "document"),
     )
 

@@ -24,6 +24,8 @@ REASONS = {
     Reason.PAUSED: _("While paused"),
     Reason.WITHDRAWN: _("Not for sale"),
     Reason.PRICE_CHANGED: _("The price had risen"),
+    Reason.BLOCKED: _("Blocked"),
+    Reason.NOT_INVITED: _("Not invited"),
 }
 
 

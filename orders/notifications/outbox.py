@@ -92,6 +92,8 @@ def _mail_kind(order: OrderDocument, before: Status | None) -> Mail.Kind | None:
             return Mail.Kind.PAID
         case Status.HELD | Status.CONFIRMED:
             return Mail.Kind.PROMOTED if before is Status.WAITING else Mail.Kind.WON
+        case Status.REFUSED if order.reason is Reason.BLOCKED:
+            return None
         case Status.REFUSED if order.reason is Reason.WITHDRAWN:
             return Mail.Kind.CALLED_OFF if before in (Status.ENTERED, Status.WAITING) else None
         case Status.REFUSED | Status.WAITING if before is Status.ENTERED:

@@ -27,6 +27,7 @@ class Batch:
     product_claims: dict[tuple[str, int], int] = field(default_factory=dict)  # by buyer, product
     sale_claims: dict[tuple[str, int], int] = field(default_factory=dict)  # by buyer, sale
     entries: set[tuple[str, int]] = field(default_factory=set)  # buyer, product
+    invited: set[tuple[str, int]] = field(default_factory=set)  # buyer, sale
 
     # To be committed.
     changed: dict[str, Order] = field(default_factory=dict)
@@ -59,6 +60,9 @@ class Batch:
         if sale.terms.sale_limit_per_buyer is not None:
             claims, key = self.sale_claims, (buyer, sale.id)
             claims[key] = claims.get(key, 0) + units
+
+    def is_invited(self, order: Order) -> bool:
+        return (order.buyer, order.variant.sale.id) in self.invited
 
     def is_over_limit(self, order: Order) -> bool:
         variant = order.variant

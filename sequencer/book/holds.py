@@ -68,7 +68,7 @@ def _can_reinstate(batch: Batch, order: Order) -> bool:
         order.quantity <= variant.available
         and not (variant.withdrawn or sale.terms.archived)
         and not (variant.id in sale.waiting_lists or sale.has_pending or sale.has_entries)
-        and not sale.restocking
+        and not (sale.restocking or order.buyer in batch.book.blocked)
         and not batch.is_over_limit(order)
     )
 

@@ -1,8 +1,9 @@
 """Deciding a new order. The order of the checks is part of the contract."""
 
 import hmac
+from datetime import datetime
 
-from orders.messages import PlaceOrder, Reason
+from orders.messages import NEVER, RANKS, PlaceOrder, Reason
 from sequencer.book import waiting
 from sequencer.book.batch import ENTERED, REFUSED, WAITING, Batch
 from sequencer.book.holds import win
@@ -31,13 +32,17 @@ def decide_new(batch: Batch, command: PlaceOrder) -> None:
 
     if variant.withdrawn or terms.archived or not terms.published:
         _refuse(batch, order, Reason.WITHDRAWN)
+    elif order.buyer in batch.book.blocked:
+        _refuse(batch, order, Reason.BLOCKED)
     elif received_at >= terms.closes_at:
         _refuse(batch, order, Reason.CLOSED)
-    elif received_at < terms.opens_at and (not terms.draw or order.buyer.startswith("guest:")):
+    elif terms.invited_only and not batch.is_invited(order):
+        _refuse(batch, order, Reason.NOT_INVITED)
+    elif received_at < terms.opens_at and not _may_come_early(batch, order, received_at):
         _refuse(batch, order, Reason.NOT_OPEN)
     elif terms.pauses and terms.paused_at(received_at):
         _refuse(batch, order, Reason.PAUSED)
-    elif received_at < terms.opens_at and not sale.drawn:
+    elif received_at < terms.opens_at and terms.draw and not sale.drawn:
         _enter(batch, order)
     else:
         if sale.unserved and not sale.has_pending:
@@ -55,12 +60,24 @@ def decide_in_turn(batch: Batch, order: Order) -> None:
     variant = order.variant
     if variant.withdrawn or variant.sale.terms.hidden:
         _refuse(batch, order, Reason.WITHDRAWN)
+    elif order.buyer in batch.book.blocked:
+        _refuse(batch, order, Reason.BLOCKED)
     elif has_lost_the_draw(order):
         lost, wish = variant.sale.lost_in_draw, (variant.id, order.waitlist)
         lost[wish] = min(order.quantity, lost.get(wish, order.quantity))
         _refuse(batch, order, SOLD_OUT)
     else:
         _allot(batch, order)
+
+
+def void_if_blocked(batch: Batch, order: Order) -> None:
+    """Ends a blocked buyer's entry or wait. What they have won is the merchant's to cancel."""
+    if order.buyer not in batch.book.blocked:
+        return
+    if order.status is ENTERED:
+        _refuse(batch, order, Reason.BLOCKED)
+    elif order.status is WAITING:
+        batch.move(order, REFUSED, Reason.BLOCKED)
 
 
 def has_lost_the_draw(order: Order) -> bool:
@@ -78,6 +95,13 @@ def draw_rank(terms: Terms, buyer: str) -> int:
     """The lowest rank is drawn first. It has 60 bits: the first 15 hex digits of the hash."""
     digest = hmac.digest(terms.draw_seed.encode(), buyer.encode(), "sha256")
     return int.from_bytes(digest[:8]) >> 4
+
+
+def _may_come_early(batch: Batch, order: Order, received_at: datetime) -> bool:
+    terms = order.variant.sale.terms
+    if terms.draw:
+        return not order.buyer.startswith("guest:")
+    return received_at >= terms.early_opens_at and batch.is_invited(order)
 
 
 def _luckier_entry_has_lost(entry: Order) -> bool:
@@ -99,7 +123,9 @@ def _enter(batch: Batch, order: Order) -> None:
         _refuse(batch, order, Reason.OVER_LIMIT)
     else:
         order.price = variant.price
-        order.draw_rank = draw_rank(variant.sale.terms, order.buyer)
+        terms = variant.sale.terms
+        comes_first = terms.early_opens_at != NEVER and batch.is_invited(order)
+        order.draw_rank = draw_rank(terms, order.buyer) - (RANKS if comes_first else 0)
         variant.sale.has_entries = True
         batch.move(order, ENTERED)
 

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 import msgspec
 
-from orders.messages import LONG_AGO, NEVER, PaymentStatus, Reason, Status
+from orders.messages import LONG_AGO, NEVER, RANKS, PaymentStatus, Reason, Status
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +19,8 @@ class Terms:
     slug: str
     opens_at: datetime
     closes_at: datetime = NEVER
+    early_opens_at: datetime = NEVER  # for invited buyers
+    invited_only: bool = False
     currency: str = "USD"
     published: bool = True
     archived: bool = False
@@ -35,6 +37,14 @@ class Terms:
 
     def paused_at(self, moment: datetime) -> bool:
         return any(start <= moment < end for start, end in self.pauses)
+
+    def asks_for_invitation(self, received_at: datetime) -> bool:
+        """Whether an order's fate may depend on one. Only then is it looked up."""
+        if self.invited_only:
+            return True
+        if self.early_opens_at == NEVER or received_at >= self.opens_at:
+            return False
+        return self.draw or received_at >= self.early_opens_at
 
     @property
     def paused(self) -> bool:
@@ -57,7 +67,7 @@ class Sale:
     last_position: int = 0
     next_expiry: datetime = NEVER  # no hold ends before this
     drawn: bool = False  # the draw has begun
-    drawn_to: int = 0  # no entry that is left has a lower rank
+    drawn_to: int = -RANKS  # no entry that is left has a lower rank
     # The least quantity that an entry has asked for in vain: by variant, and whether it would wait.
     lost_in_draw: dict[tuple[int, bool], int] = field(default_factory=dict)
     has_entries: bool = False
@@ -175,5 +185,6 @@ class WaitingList:
 class Book:
     sales: dict[int, Sale] = field(default_factory=dict)
     variants: dict[int, Variant] = field(default_factory=dict)  # those that orders have named
+    blocked: set[str] = field(default_factory=set)  # buyers
     # Whatever was received before this has been seen, so deadlines up to it may fire.
     clock: datetime = LONG_AGO

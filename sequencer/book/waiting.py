@@ -56,6 +56,7 @@ def _leavers(batch: Batch, variant: Variant) -> Iterator[tuple[Order, Reason | N
     if variant.withdrawn or terms.archived:
         yield from ((order, Reason.WITHDRAWN) for order in waiting_list.everyone())
         return
-    yield from ((order, None) for order in waiting_list.those_who_fit())
+    for order in waiting_list.those_who_fit():
+        yield order, Reason.BLOCKED if order.buyer in batch.book.blocked else None
     if terms.closes_at <= batch.book.clock and not variant.held:
         yield from ((order, Reason.SOLD_OUT) for order in waiting_list.everyone())

@@ -200,6 +200,8 @@ def _terms(sale: inventory.Sale) -> Terms:
         currency=sale.currency,
         opens_at=sale.opens_at,
         closes_at=sale.closes_at or NEVER,
+        early_opens_at=sale.early_opens_at or NEVER,
+        invited_only=sale.access == inventory.Sale.Access.INVITED,
         published=sale.published,
         archived=sale.archived,
         pauses=tuple((started_at, ended_at or NEVER) for started_at, ended_at in pauses),

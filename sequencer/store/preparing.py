@@ -1,15 +1,18 @@
 """Loading what a batch needs, in a few queries, before the book decides it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from django.db import DataError
 
 from flashsale.db.lookups import CompiledOnce
+from inventory.invitations import invited_among
 from orders import models
 from orders.fields import as_hex
-from orders.messages import Amend, Command, PlaceOrder, Status
+from orders.messages import NEVER, Amend, Command, PlaceOrder, Status
 from orders.models import claim_key
 from sequencer.book.batch import COUNTED, Batch
+from sequencer.book.state import Sale
 from sequencer.store.errors import BadCommand
 from sequencer.store.loader import Loader
 
@@ -48,13 +51,33 @@ def load_claims(batch: Batch, claim_keys: Collection[str]) -> None:
 def _prepare_new_orders(batch: Batch, commands: list[PlaceOrder]) -> set[str]:
     stored = _stored_ids([command.id for command in commands])
     batch.seen_ids.update(as_hex(order_id) for (order_id,) in stored)
-    named = {batch.book.variants[pk] for pk in {command.variant_id for command in commands}}
-    limited = {variant.id: variant.sale.id for variant in named if variant.sale.counts_claims}
-    return {
-        claim_key(limited[command.variant_id], command.buyer)
-        for command in commands
-        if command.variant_id in limited
-    }
+    variants, claim_keys = batch.book.variants, set()
+    by_sale = defaultdict(list)
+    for command in commands:
+        by_sale[variants[command.variant_id].sale].append(command)
+    for sale, theirs in by_sale.items():
+        buyers = {command.buyer for command in theirs} - batch.book.blocked
+        buyers -= _load_invitations(batch, sale, theirs)
+        if sale.counts_claims:
+            claim_keys.update([claim_key(sale.id, buyer) for buyer in buyers])
+    return claim_keys
+
+
+def _load_invitations(batch: Batch, sale: Sale, commands: list[PlaceOrder]) -> set[str]:
+    """Returns the buyers who are sure to be refused, and whose claims need no lookup."""
+    terms = sale.terms
+    if not terms.invited_only and terms.early_opens_at == NEVER:
+        return set()
+    asked, others = set(), set()
+    for command in commands:
+        if terms.asks_for_invitation(min(command.received_at, batch.now)):
+            asked.add(command.buyer)
+        else:
+            others.add(command.buyer)
+    invited = invited_among(sale.id, asked) if asked else set()
+    batch.invited.update((buyer, sale.id) for buyer in invited)
+    may_enter_anyway = terms.draw and not terms.invited_only
+    return set() if may_enter_anyway else asked - invited - others
 
 
 def _prepare_amendments(loader: Loader, batch: Batch, commands: list[Amend]) -> set[str]:

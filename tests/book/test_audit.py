@@ -7,6 +7,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.models import F
 
+from flashsale.accounts.models import Block
 from inventory.models import LedgerEntry, Sale, Stock
 from orders.messages import Action
 from orders.models import Order, Payment, SaleTotals
@@ -74,6 +75,12 @@ DAMAGE = {
     "SKU '42' went to an entry of the draw although a luckier one had lost": lambda s: (
         edit(s.refused, draw_rank=1),
         edit(s.held, draw_rank=2),
+    ),
+    "order {waiting} is waiting, but its buyer is blocked": lambda s: Block.objects.create(
+        kind="buyer", value="shop:e", created_at="2020-01-01T00:00Z"
+    ),
+    "buyer 'shop:f' is to be drawn first, but is not invited": lambda s: edit(
+        s.refused, status="entered", draw_rank=-1
     ),
     "2 orders share position 1": lambda s: edit(s.refused, position=1),
     "order {held} is held, but has no position": lambda s: edit(s.held, position=None),

@@ -30,6 +30,7 @@ class Order:
     waitlist: bool
     max_price: Decimal | None
     was_entered: bool = False
+    was_invited: bool = False
     lost_the_draw: bool = False
     status: str = "pending"
     reason: str = ""
@@ -48,14 +49,15 @@ class Change:
 
 
 class Sale:
-    def __init__(self, terms, clock):
+    def __init__(self, terms, world):
         self.terms = terms  # has the fields of the real model
-        self.clock = clock
+        self.world = world
         self.variants = {}  # by primary key
         self.orders = {}  # by id, as they came
         self.pauses = []
         self.changes = {}  # the unfinished ones, by primary key
         self.drawn = False
+        self.invited = set()
 
     # What can be read off the orders
 
@@ -90,9 +92,12 @@ class Sale:
             )
         )
 
+    def is_blocked(self, order):
+        return order.buyer in self.world.blocked
+
     def rank(self, order):
         digest = hmac.new(self.terms.draw_seed.encode(), order.buyer.encode(), "sha256")
-        return digest.hexdigest(), order.id
+        return not order.was_invited, digest.hexdigest(), order.id
 
     @property
     def on_show(self):
@@ -136,18 +141,24 @@ class Sale:
         )
         others_wait = self.having("pending")
         self.orders[order.id] = order
-        at = min(command.received_at, self.clock.now)
-        early = at < terms.opens_at
+        at = min(command.received_at, self.world.now)
+        early, invited = at < terms.opens_at, order.buyer in self.invited
+        let_in = invited and terms.early_opens_at and at >= terms.early_opens_at
 
         if variant.archived or not self.on_show:
             self._settle(order, "refused", "withdrawn")
+        elif self.is_blocked(order):
+            self._settle(order, "refused", "blocked")
         elif terms.closes_at and at >= terms.closes_at:
             self._settle(order, "refused", "closed")
-        elif early and (not terms.draw or order.buyer.startswith("guest:")):
+        elif terms.access == "invited" and not invited:
+            self._settle(order, "refused", "not_invited")
+        elif early and (order.buyer.startswith("guest:") if terms.draw else not let_in):
             self._settle(order, "refused", "not_open")
         elif any(start <= at and (end is None or at < end) for start, end in self.pauses):
             self._settle(order, "refused", "paused")
-        elif early and not self.drawn:
+        elif early and terms.draw and not self.drawn:
+            order.was_invited = bool(invited and terms.early_opens_at)
             self._enter(order)
         elif not deferred:
             assert not others_wait, "it jumped the queue"
@@ -163,11 +174,21 @@ class Sale:
             assert order is min(self.having("entered"), key=self.rank), "drawn out of order"
         if order.variant.archived or not self.on_show:
             self._settle(order, "refused", "withdrawn")
+        elif self.is_blocked(order):
+            self._settle(order, "refused", "blocked")
         else:
             self._allot(order)
 
+    def void_if_blocked(self, order):
+        assert self.is_blocked(order)
+        if order.status == "entered":
+            self._settle(order, "refused", "blocked")
+        else:
+            assert order.status == "waiting"
+            order.status, order.reason = "refused", "blocked"
+
     def begin_draw(self):
-        assert self.clock.has_seen_all_before(self.terms.opens_at), "an entry was left out"
+        assert self.world.has_seen_all_before(self.terms.opens_at), "an entry was left out"
         assert self.running
         assert not self.changes, "stock was left out"
         self.drawn = True
@@ -182,15 +203,18 @@ class Sale:
         elif first := self.first_who_fits(variant):
             assert order is first, "promoted out of turn"
             hold = terms.hold_seconds
-            self._win(order, hold and max(hold, terms.promoted_hold_seconds))
+            if self.is_blocked(order):
+                order.status, order.reason = "refused", "blocked"
+            else:
+                self._win(order, hold and max(hold, terms.promoted_hold_seconds))
         else:
-            assert self.clock.has_seen_all_before(terms.closes_at)
+            assert self.world.has_seen_all_before(terms.closes_at)
             assert not self.units(variant, "held"), "a hold could still have come free"
             order.status, order.reason = "refused", "sold_out"
 
     def expire(self, order):
         assert order.status == "held"
-        assert self.clock.has_seen_all_before(order.expires_at), "a timely payment may be queued"
+        assert self.world.has_seen_all_before(order.expires_at), "a timely payment may be queued"
         assert not self.mid_draw or self.changes
         order.status, order.extendable_until = "expired", None
 
@@ -263,8 +287,9 @@ class Sale:
             del self.changes[pk]
 
     def check_nothing_is_left_to_do(self):
-        terms, overdue = self.terms, self.clock.now - TICK
+        terms, overdue = self.terms, self.world.now - TICK
         assert not self.changes
+        assert not any(map(self.is_blocked, self.having("entered", "waiting")))
         assert all(order.expires_at > overdue for order in self.having("held"))
         if not self.on_show:
             assert not self.having("pending")
@@ -328,7 +353,7 @@ class Sale:
     def _win(self, order, hold_seconds):
         order.status = "held" if hold_seconds else "confirmed"
         if hold_seconds:
-            order.expires_at = self.clock.now + timedelta(seconds=hold_seconds)
+            order.expires_at = self.world.now + timedelta(seconds=hold_seconds)
             extension = timedelta(seconds=self.terms.max_extension_seconds)
             order.extendable_until = order.expires_at + extension
 
@@ -339,5 +364,5 @@ class Sale:
             and order.quantity <= self.available(variant)
             and not (variant.archived or self.terms.archived or self.is_over_limit(order))
             and not (self.waiting_list(variant) or self.having("pending", "entered"))
-            and not (self.half_restocked or busy)
+            and not (self.half_restocked or busy or self.is_blocked(order))
         )

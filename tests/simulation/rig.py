@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 from django.db import transaction
 
+from flashsale.accounts import blocks
 from flashsale.db import clock
 from inventory import changes
 from inventory.models import Sale, Stock, StockChange, Variant
@@ -24,13 +25,14 @@ from orders.messages import (
 from orders.models import Amendment, Order, Payment
 from orders.transport.memory import MemoryTransport
 from orders.worker.models import Worker
-from sequencer import chores, loop
+from sequencer import blocking, chores, loop
 from sequencer.audit import audit
 from sequencer.book import commands, waiting
 from sequencer.book.batch import Batch
 from sequencer.leadership import Deposed, Lease
 from sequencer.models import ParkedCommand
 from tests.simulation import model
+from tests.support.writer import invite_buyers
 
 CRASH_POINTS = ("before commit", "commit unknown", "before publish", "before ack")
 ORDER_FIELDS = ("status", "reason", "position", "price", "expires_at", "extendable_until")
@@ -52,6 +54,7 @@ class Rig(ExitStack):
         super().__init__()
         self.now = now
         self.sales = {}  # the model's, by primary key
+        self.blocked = set()
         self.amendments = {}  # whether each was done, by id
         self._batch_bytes = batch_bytes
         self._unseen = {}  # commands that no commit has dealt with, and when they were sent
@@ -78,7 +81,7 @@ class Rig(ExitStack):
         row = Sale.objects.create(slug=f"sale-{len(self.sales)}", published=True, **terms)
         Sale.objects.filter(pk=row.pk).update(draw_seed=seed)
         row.draw_seed = seed
-        sale = self.sales[row.pk] = model.Sale(row, clock=self)
+        sale = self.sales[row.pk] = model.Sale(row, world=self)
         for sku in stock:
             product, _ = row.products.get_or_create(name=sku[0])
             variant = Variant.objects.create(product=product, sku=sku, price=Decimal("19.90"))
@@ -113,6 +116,14 @@ class Rig(ExitStack):
 
     def restock(self, sale, lines):
         sale.changes[changes.request_change(sale.terms, lines, by="tests").pk] = model.Change(lines)
+
+    def block(self, buyer):
+        self.blocked.add(buyer)
+        blocks.block(buyer=buyer, by="tests")
+
+    def invite(self, sale, buyer):
+        sale.invited.add(buyer)
+        invite_buyers(sale.terms, buyer)
 
     def change_terms(self, sale, **terms):
         if terms.get("paused", sale.terms.paused) != sale.terms.paused:
@@ -223,6 +234,7 @@ class Rig(ExitStack):
         for module, name in (
             (chores, "expire"),
             (chores, "decide_in_turn"),
+            (blocking, "void_if_blocked"),
             (waiting, "promote_or_refuse"),
         ):
             watch(module, name, lambda _, order, name=name: partial(self._move, name, order.id))

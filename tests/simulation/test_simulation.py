@@ -12,8 +12,9 @@ import pytest
 from msgspec.structs import replace
 
 from inventory.lines import Line
+from orders.ids import order_id
 from orders.messages import Action, Amend, PlaceOrder, Status
-from sequencer import deciding
+from sequencer import blocking, deciding
 from sequencer.book import deadlines, holds, placing
 from sequencer.book.batch import Batch
 from sequencer.leadership import Lease
@@ -51,11 +52,14 @@ AIMS = [
 ODDS = {
     "order": 25, "amend": 22, "wait": 20, "retry": 6, "restock": 7, "change_terms": 5,
     "interrupt": 2, "resume": 6, "change_variant": 5, "take_over": 3, "wake_the_deposed": 5,
-    "stall": 7, "unstall": 3, "pause_in_draw": 8,
+    "stall": 7, "unstall": 3, "pause_in_draw": 8, "block": 2, "invite": 6,
 }  # fmt: skip
 MUST_BE_SEEN = {
     *(f"crash {point}" for point in CRASH_POINTS),
     "duplicate",
+    "decide_new: new to blocked",
+    "decide_new: new to not_invited",
+    "void_if_blocked: waiting to blocked",
     "decide_new: new to pending",
     "decide_new: new to price_changed",
     "decide_in_turn: entered to held",
@@ -101,6 +105,8 @@ class History:
         terms["closes_at"] = self.random.choice(
             [None, START + seconds(self.random.randint(10, 30))]
         )
+        terms["early_opens_at"] = self.random.choice([None, START - seconds(4)])
+        terms["access"] = self.random.choice(["accounts"] * 7 + ["invited"])
         stock = {sku: self.random.randint(0, 4) for sku in SKUS}
         self.story.append(f"A sale of {stock}, on {terms}")
         self.rig.add_sale(stock, seed=self.random.randbytes(32).hex(), **terms)
@@ -138,6 +144,15 @@ class History:
         self.rig.stall(commands)
         return commands
 
+    def block(self, sale):
+        hopeful = [order.buyer for order in sale.having("entered", "waiting")]
+        self.rig.block(buyer := self.random.choice(hopeful or BUYERS))
+        return buyer
+
+    def invite(self, sale):
+        self.rig.invite(sale, buyer := self.random.choice(BUYERS[:-1]))
+        return buyer
+
     def unstall(self, sale):
         self.rig.unstall()
 
@@ -145,7 +160,7 @@ class History:
         """Enters a crowd, lets the draw begin, and adds stock while it is paused."""
         if sale.drawn or not sale.terms.draw:
             return None
-        crowd = [replace(self._placing(sale), buyer=f"shop:fan-{n}") for n in range(6)]
+        crowd = [self._placing(sale, f"shop:fan-{n}") for n in range(6)]
         self._send(crowd)
         self.rig.settle()
         self.rig.wait(max(sale.terms.opens_at - self.rig.now, seconds(0)) + seconds(1))
@@ -207,11 +222,12 @@ class History:
         self.rig.wake_the_deposed()
         return commands
 
-    def _placing(self, sale):
+    def _placing(self, sale, buyer=None):
+        buyer = buyer or self.random.choice(BUYERS)
         return PlaceOrder(
-            id=self.random.randbytes(16).hex(),
+            id=order_id(sale.terms.slug, buyer, self.random.randbytes(16)),
             variant_id=self.random.choice(list(sale.variants)),
-            buyer=self.random.choice(BUYERS),
+            buyer=buyer,
             quantity=self.random.choice([1, 1, 1, 2, 3]),
             waitlist=self.random.random() < 0.6,
             received_at=self.rig.now + seconds(self.random.choice([0, 0, 0, 0, -1, -3, 2])),
@@ -311,6 +327,14 @@ def pass_luckier_entries(monkeypatch):
     monkeypatch.setattr(placing, "_luckier_entry_has_lost", lambda order: False)
 
 
+def invite_everyone(monkeypatch):
+    monkeypatch.setattr(Batch, "is_invited", lambda batch, order: True)
+
+
+def block_nobody(monkeypatch):
+    monkeypatch.setattr(blocking, "blocked_buyers", set)
+
+
 def wait_for_no_worker(monkeypatch):
     monkeypatch.setattr(deadlines.Progress, "seen_until", lambda self, workers: self.ticked_at)
 
@@ -327,6 +351,8 @@ def wait_for_no_worker(monkeypatch):
         ignore_if_status,
         pass_luckier_entries,
         wait_for_no_worker,
+        invite_everyone,
+        block_nobody,
     ],
 )
 def test_it_catches_a_sequencer_that_was_broken_on_purpose(db, monkeypatch, sabotage):

@@ -7,6 +7,7 @@ from decimal import Decimal
 from django.utils import timezone
 
 from inventory.changes import request_change
+from inventory.invitations import by_shops_id, invite
 from inventory.lines import Line
 from inventory.models import Sale, Stock
 from orders.documents import documents_by_id
@@ -16,6 +17,10 @@ from orders.models import Amendment
 from orders.transport.memory import MemoryTransport
 from sequencer.leadership import Lease
 from sequencer.loop import Sequencer
+
+
+def invite_buyers(sale, *names):
+    invite(sale.pk, [by_shops_id(name.removeprefix("shop:")) for name in names])
 
 
 class Writer:
