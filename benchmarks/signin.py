@@ -1,6 +1,8 @@
 """What a shopper's token and a sign-in by mailed code cost, in order calls of the same round."""
 
 import asyncio
+import html
+import json
 import re
 import secrets
 from collections.abc import Callable
@@ -12,6 +14,7 @@ from benchmarks.backoffice import add_shoppers
 from benchmarks.classic import ROUNDS, deployed
 from benchmarks.rush import Workload, cpu_seconds, order_requests
 from benchmarks.wrk import http, play
+from flashsale.accounts.proof_of_work import solve
 from flashsale.rehearsal.crowd import in_parallel
 from tests.support.deployment import Deployment
 
@@ -44,7 +47,9 @@ def main(scale: float = 1) -> None:
         server = runner.run(asyncio.start_server(inbox.talk, "127.0.0.1"))
         url = f"smtp://127.0.0.1:{server.sockets[0].getsockname()[1]}"
         # The whole crowd comes from one address.
-        with deployed(EMAIL_URL=url, SIGN_IN_RATE_LIMIT="1000000/m/ip,3/m/key") as shop:
+        # And its work is small, which changes nothing for the worker.
+        settings = {"SIGN_IN_RATE_LIMIT": "1000000/m/ip,3/m/key", "CHALLENGE_WORK": "1"}
+        with deployed(True, EMAIL_URL=url, CHALLENGE="altcha", **settings) as shop:
             add_shoppers(shop, int(STORED * scale))
             runner.run(_sign_in_crowd(shop, inbox, 50))  # to warm up
             rounds = [_round(shop, inbox, runner, scale) for _ in range(ROUNDS)]
@@ -110,7 +115,9 @@ async def _sign_in(client: aiohttp.ClientSession, inbox: Inbox, address: str) ->
             jar.update((name, cookie.value) for name, cookie in answer.cookies.items())
             return await answer.text()
 
-    await call(ASK, email=address, form_id=_find(r'"form_id" value="(\w+)"', await call(ASK)))
+    form = await call(ASK)
+    proof = solve(json.loads(html.unescape(_find(r'data-challenge="([^"]+)"', form))))
+    await call(ASK, email=address, form_id=_find(r'"form_id" value="(\w+)"', form), proof=proof)
     await call(ENTER)
     await call(ENTER, code=inbox.codes.pop(address))
     assert address in await call("/shopper")

@@ -5,6 +5,7 @@ api_v1 = [
     path("", include("orders.api.urls")),
     path("", include("inventory.api.urls")),
     path("", include("orders.notifications.urls")),
+    path("", include("flashsale.accounts.api")),
 ]
 
 urlpatterns = [

@@ -23,7 +23,10 @@ from unfold.widgets import (
     UnfoldAdminTextInputWidget,
 )
 
-from flashsale.accounts.models import ApiKey
+from flashsale.accounts.blocks import block
+from flashsale.accounts.buyers import MAX_BUYER_LENGTH, BuyerKind, kind_of
+from flashsale.accounts.mailboxes import domain_of, mailbox_of, readable
+from flashsale.accounts.models import ApiKey, Block
 from flashsale.web.admin import ModelAdmin, posted
 from flashsale.web.links import badge, go_to, link, url_of
 
@@ -115,6 +118,78 @@ class FailedSignInAdmin(ModelAdmin):
     def unlock(self, request: HttpRequest, attempts: QuerySet[Any]) -> None:
         attempts.delete()
         messages.success(request, _("They can sign in again."))
+
+
+class BlockForm(forms.Form):
+    who = forms.CharField(
+        label=_("Who"),
+        help_text=_("An e-mail address, a domain such as example.com, or a buyer such as shop:12."),
+        widget=UnfoldAdminTextInputWidget,
+    )
+    note = forms.CharField(
+        label=_("Note"), max_length=200, required=False, widget=UnfoldAdminTextInputWidget
+    )
+
+    def clean_who(self) -> dict[str, str]:
+        who: str = self.cleaned_data["who"]
+        is_buyer = kind_of(who) in list(BuyerKind) and who.partition(":")[2]
+        if is_buyer and len(who) <= MAX_BUYER_LENGTH:
+            return {"buyer": who}
+        if "@" in who.removeprefix("@"):
+            return {"email": mailbox_of(who)}
+        return {"domain": domain_of(who)}
+
+
+@admin.register(Block)
+class BlockAdmin(ModelAdmin):
+    menu = ("People", "block")
+    menu_position = 0
+    list_display = ["who", "kind", "note", "by", "created_at"]
+    list_display_links = None
+    fields = readonly_fields = list_display
+    search_fields = ["value", "note"]
+    ordering = ["-pk"]
+    actions = ["lift"]
+
+    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return False
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        actions: dict[str, Any] = super().get_actions(request)
+        actions.pop("delete_selected", None)  # it would list every account that a block has caught
+        return actions
+
+    @admin.display(description=_("who"))
+    def who(self, blocked: Block) -> str:
+        return readable(blocked.value) if blocked.kind == Block.Kind.EMAIL else blocked.value
+
+    @admin.action(description=_("Lift these blocks"), permissions=["delete"])
+    def lift(self, request: HttpRequest, blocks: QuerySet[Block]) -> None:
+        self.log_deletions(request, blocks)
+        blocks.delete()
+        messages.success(request, _("They can order again. What they lost is not given back."))
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        form = BlockForm(posted(request), initial={"who": request.GET.get("who")})
+        if not form.is_valid():
+            return self.ask(
+                request,
+                str(_("New block")),
+                text=_(
+                    "Their new orders are refused in every sale, and their draw entries and places "
+                    "on waiting lists end. What they have won stands until you cancel it."
+                ),
+                form=form,
+                button=_("Block"),
+                danger=True,
+                back=url_of(Block, "changelist"),
+            )
+        whom, note = form.cleaned_data["who"], form.cleaned_data["note"]
+        self.log_addition(request, block(**whom, by=request.user.get_username(), note=note), "")
+        messages.success(request, _("They are blocked."))
+        return go_to(Block, "changelist")
 
 
 class ApiKeyForm(forms.ModelForm[ApiKey]):

@@ -6,8 +6,8 @@ mailbox or domain cannot sign in.
 
 from collections.abc import Collection
 
-from django.db import transaction
-from django.db.models import Count, Max, Q, QuerySet, Value
+from django.db import connection, transaction
+from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Replace
 
 from flashsale.accounts.buyers import BuyerKind, buyer_id
@@ -19,17 +19,19 @@ from flashsale.accounts.mailboxes import (
     mailbox_of,
     person_of,
 )
-from flashsale.accounts.models import Block, BlockedBuyer, Shopper
+from flashsale.accounts.models import Block, BlockedBuyer, BlockRevision, Shopper
 from flashsale.db import clock
 from flashsale.db.bulk import insert_rows
 
 Kind = Block.Kind
 
 
-def blocks_stamp() -> tuple[int, int]:
-    """Differs after any change."""
-    found = Block.objects.aggregate(count=Count("id"), last=Max("id", default=0))
-    return found["count"], found["last"]
+def blocks_stamp() -> int:
+    """Differs after any change. In plain SQL, since the sequencer asks before every batch."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT number FROM accounts_blockrevision WHERE id = 1")
+        (number,) = cursor.fetchone() or (0,)
+    return int(number)
 
 
 def blocked_buyers() -> set[str]:
@@ -55,13 +57,16 @@ def block(*, buyer: str = "", email: str = "", domain: str = "", by: str, note: 
         if is_new:
             rows = [(made.pk, buyer_id(BuyerKind.ACCOUNT, pk)) for pk in ids]
             insert_rows(BlockedBuyer, ("block_id", "buyer"), rows)
+            BlockRevision.advance()
     return made
 
 
+@transaction.atomic
 def block_buyers(buyers: Collection[str], *, by: str, note: str = "") -> None:
     now = clock.now()
     new = (Block(kind=Kind.BUYER, value=each, by=by, note=note, created_at=now) for each in buyers)
     Block.objects.bulk_create(new, batch_size=1000, ignore_conflicts=True)
+    BlockRevision.advance()
 
 
 def blocked_mailboxes(mailboxes: Collection[str]) -> set[str]:

@@ -9,6 +9,7 @@ from flashsale.web.fast import HeaderBlock
 SIGN_IN = "shopper"
 GUEST = "guest"
 ORDER_KEY = "order-key"  # from the link in a guest's mail, for that order's page alone
+STAMP = "guest-stamp"  # says that this guest has solved a challenge
 ASKER = "sign-in"  # ties a code to the browser that asked for it
 ASKED_FOR = "sign-in-address"  # where the latest code went
 

@@ -1,7 +1,8 @@
 import hashlib
 import secrets
+from typing import Any
 
-from django.db import models
+from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
 from flashsale.accounts import digests, mailboxes
@@ -148,7 +149,30 @@ class SpentProof(models.Model):
         return self.id
 
 
+class BlockRevision(models.Model):
+    """One row, whose number rises with every change of the blocks, in the same transaction."""
+
+    number = models.PositiveBigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return str(self.number)
+
+    @classmethod
+    def advance(cls) -> None:
+        cls.objects.get_or_create(pk=1)
+        cls.objects.update(number=models.F("number") + 1)
+
+
+class BlockQuerySet(models.QuerySet["Block"]):
+    @transaction.atomic
+    def delete(self) -> tuple[int, dict[str, int]]:
+        BlockRevision.advance()
+        return super().delete()
+
+
 class Block(models.Model):
+    """Made by `flashsale.accounts.blocks`, and lifted by deleting it."""
+
     class Kind(models.TextChoices):
         BUYER = "buyer", _("Buyer")
         EMAIL = "email", _("E-mail address")
@@ -160,12 +184,17 @@ class Block(models.Model):
     by = models.CharField(_("blocked by"), max_length=200)
     created_at = models.DateTimeField(_("created"), default=clock.now)
 
+    objects = BlockQuerySet.as_manager()
+
     class Meta:
         verbose_name = _("block")
         constraints = [models.UniqueConstraint(fields=["value", "kind"], name="one_block_for_each")]
 
     def __str__(self) -> str:
         return f"block {self.pk}"  # not whom, which the admin's history would keep
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        return Block.objects.filter(pk=self.pk).delete()
 
 
 class BlockedBuyer(models.Model):

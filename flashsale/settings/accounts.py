@@ -2,7 +2,7 @@
 
 import re
 
-from flashsale.settings.environment import comma_separated, env
+from flashsale.settings.environment import comma_separated, env, origin
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -18,6 +18,12 @@ def _rates(text: str) -> dict[str, list[tuple[int, int]]]:
     return rates
 
 
+def _challenge(name: str) -> str:
+    if name not in ("altcha", "turnstile", "off"):
+        raise ValueError
+    return name
+
+
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
@@ -29,3 +35,13 @@ SIGN_IN_RATES = env.checked(
 )
 SIGN_IN_CODES_PER_MAILBOX = env.positive("SIGN_IN_CODES_PER_MAILBOX", 15)  # in an hour
 SIGN_IN_MAIL_CONNECTIONS = env.positive("SIGN_IN_MAIL_CONNECTIONS", 8)  # of each worker
+ALLOW_THROWAWAY_ADDRESSES = env.bool("ALLOW_THROWAWAY_ADDRESSES", default=False)
+
+CHALLENGE = env.checked("CHALLENGE", _challenge, "altcha, turnstile or off", "off")
+CHALLENGE_WORK = env.positive("CHALLENGE_WORK", 100_000)  # hashes at most, and half on average
+_needed = {} if CHALLENGE == "turnstile" else {"default": ""}
+TURNSTILE_SITE_KEY = env.str("TURNSTILE_SITE_KEY", **_needed)
+TURNSTILE_SECRET_KEY = env.str("TURNSTILE_SECRET_KEY", **_needed)
+TURNSTILE_API_URL = env.checked(
+    "TURNSTILE_API_URL", origin, "an address with no path", "https://challenges.cloudflare.com"
+)

@@ -1,7 +1,5 @@
 """Who the visitor is. The cached pages are the same for everyone, so their scripts ask here."""
 
-import hashlib
-import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -11,12 +9,13 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from flashsale.accounts import cookies, sessions
-from flashsale.accounts.buyers import BuyerKind, buyer_id
+from flashsale.accounts.challenges import new_challenge
 from flashsale.accounts.cookies import set_cookie
 from flashsale.accounts.sessions import Account
 from flashsale.accounts.tokens import issue_token
 from flashsale.db import clock
 from flashsale.storefront.adopting import adopt
+from flashsale.storefront.guests import admit, guest_named_by
 from flashsale.web.fast import PRIVATE_JSON, FastRequest, HeaderBlock, Reply
 from flashsale.web.languages import language_of
 from flashsale.web.problems import Problem
@@ -44,29 +43,23 @@ def visitor_by_query(request: HttpRequest) -> Visitor:
 
 
 async def shopper(request: FastRequest) -> Reply:
-    """The visitor's token. `?guest=allowed` makes a guest of nobody, and `only` of anybody."""
-    guest = request.query.get("guest")
-    if guest != "only" and (account := await sessions.account_of(request.cookies)):
+    """The visitor's token. With `?guest`, one who is not signed in may become a guest."""
+    if account := await sessions.account_of(request.cookies):
         cookie = await _note_visit(request, account)
         if former_guest := _guest_of(request.cookies):
             cookie += await adopt(former_guest, account.buyer)
         return introduce(account.buyer, cookie, account)
-    if guest is None:
+    if "guest" not in request.query:
         return Reply(200, b'{"now":%d}' % _milliseconds())
-    secret = request.cookies.get(cookies.GUEST, "")
-    if not cookies.is_secret(secret):
-        secret = secrets.token_urlsafe(24)
-    return introduce(guest_named_by(secret), set_cookie(cookies.GUEST, secret))
+    if admitted := await admit(request):
+        return introduce(*admitted)
+    answer = {"now": _milliseconds(), "challenge": new_challenge(request.client_address)}
+    return Reply(200, msgspec.json.encode(answer))
 
 
 async def server_time(request: FastRequest) -> Reply:
     """The server's time, in milliseconds since 1970."""
     return Reply(200, b"%d" % _milliseconds())
-
-
-def guest_named_by(secret: str) -> str:
-    # Merchants and webhooks see the name, so it must not be the cookie itself.
-    return buyer_id(BuyerKind.GUEST, hashlib.sha256(secret.encode()).hexdigest()[:24])
 
 
 def _guest_of(sent: Mapping[str, str]) -> str | None:

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from flashsale.accounts.buyers import BuyerKind, buyer_id, shopper_ids
 from flashsale.accounts.mailboxes import readable
-from flashsale.accounts.models import Shopper
+from flashsale.accounts.models import Block, Shopper
 from flashsale.accounts.shoppers import deactivate, with_address
 from flashsale.web.admin import ModelAdmin
 from flashsale.web.links import badge, go_to, link, url_of
@@ -73,6 +73,7 @@ class ShopperAdmin(ModelAdmin):
                     url_of(Order, "changelist", q=shopper.buyer), _("Orders")
                 ),
                 "accounts.change_shopper": link(url_of(shopper, page), text),
+                "accounts.add_block": link(url_of(Block, "add", who=shopper.buyer), _("Block")),
                 "accounts.delete_shopper": link(url_of(shopper, "erase"), _("Erase")),
             }
             allowed = ([html] for needed, html in offered.items() if request.user.has_perm(needed))

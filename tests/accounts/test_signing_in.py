@@ -249,16 +249,6 @@ def test_a_visit_prolongs_the_sign_in_and_notes_the_language():
     assert browser.buyer() is None
 
 
-def test_a_shopper_can_still_be_the_guest_that_they_were():
-    browser = Browser()
-    guest = browser.get("/shopper?guest=allowed").json()["buyer"]
-
-    browser.sign_in(KIM)
-
-    assert browser.get("/shopper?guest=allowed").json()["name"] == KIM
-    assert browser.get("/shopper?guest=only").json()["buyer"] == guest
-
-
 def test_the_requests_of_one_moment_share_one_query(django_assert_num_queries):
     browsers = [Browser().sign_in(f"{number}@example.com") for number in range(5)]
 
@@ -336,3 +326,15 @@ def test_an_account_keeps_a_hash_of_its_network():
 
     assert first == second != third
     assert "192.0" not in third
+
+
+def test_a_throwaway_address_is_refused_unless_it_has_an_account_or_the_shop_allows_it(settings):
+    new_shopper("old@mailinator.com")
+
+    for address in ("new@mailinator.com", "new@any.Mailinator.com"):
+        assert "an address that you will keep" in Browser().post(ASK, email=address).text
+    assert not mail.outbox
+
+    assert Browser().sign_in("old@mailinator.com").buyer()
+    settings.ALLOW_THROWAWAY_ADDRESSES = True
+    assert Browser().sign_in("new@mailinator.com").buyer()

@@ -46,6 +46,9 @@ POST   orders/{order_id}/cancel               401   401   401   404   404   200 
 POST   orders/{order_id}/refunded             401   401   401   403   403   403   409   409
 POST   buyer-tokens                           401   401   401   403   403   403   201   201
 POST   erasures                               401   401   401   403   403   403   403   200
+GET    blocks                                 401   401   401   403   403   403   403   200
+POST   blocks                                 401   401   401   403   403   403   403   201
+DELETE blocks/{id}                            401   401   401   403   403   403   403   404
 GET    webhook-endpoints                      401   401   401   403   403   403   403   200
 POST   webhook-endpoints                      401   401   401   403   403   403   403   422
 GET    webhook-endpoints/{id}                 401   401   401   403   403   403   403   404
@@ -109,6 +112,7 @@ def body_for(route, caller):
         "orders": {"json": {"sku": "42"} | ({"buyer": "a"} if caller in CALLERS[-2:] else {})},
         "confirm": {"json": {"payment_reference": name}},
         "buyer-tokens": {"json": {"buyer": "a"}},
+        "blocks": {"json": {"buyer": name}},
         "erasures": {"json": {"buyer": name}},
     }.get(route.rpartition("/")[2], {"json": {}})
 

@@ -5,7 +5,7 @@ import secrets
 from flashsale.accounts import cookies
 from flashsale.accounts.sessions import sign_in_many
 from flashsale.accounts.shoppers import Newcomer, accounts_for
-from flashsale.storefront.identity import guest_named_by
+from flashsale.storefront.guests import guest_named_by
 
 
 def new_shopper(email, language="en"):

@@ -6,6 +6,7 @@ from functools import cache
 from html import escape
 from urllib.parse import urlencode
 
+import msgspec
 from csp.utils import build_policy
 from django.urls import reverse
 from django.utils import translation
@@ -14,6 +15,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext
 from django.utils.translation import gettext_noop as _
 
+from flashsale.accounts.challenges import new_challenge
 from flashsale.accounts.mailboxes import MAX_LENGTH, readable
 from flashsale.web import languages
 from flashsale.web.fast import FastRequest, HeaderBlock, Reply, encode_headers
@@ -38,6 +40,8 @@ class Trouble(Enum):
 
     BAD_ADDRESS = 200, _("Enter a valid e-mail address.")
     UNKNOWN_ADDRESS = 200, _("Mail to this address was refused. Is it spelled right?")
+    THROWAWAY = 200, _("Use an address that you will keep. This one is for short-lived mail.")
+    UNPROVED = 200, _("We could not tell that this is a browser. Allow scripts, and try again.")
     WRONG_CODE = 200, _("That is not the code. Look at it again.")
     CODE_SPENT = 200, _("That code has expired, or was tried too often. Ask for a new one.")
     NO_COOKIE = 200, _("Ask for a code here, in this browser. It must accept cookies.")
@@ -59,9 +63,11 @@ def page(
     cookies: HeaderBlock = b"",
 ) -> Reply:
     query = _carried_on(request)
+    challenge = new_challenge(request.client_address) if step is Step.ADDRESS else None
     text = _stencil(step, trouble, languages.language_of(request)).fill(
         email=escape(readable(address[:MAX_LENGTH])),
         query=escape(query),
+        challenge=escape(msgspec.json.encode(challenge).decode()),
         form_id=secrets.token_hex(8),
     )
     return Reply(trouble.status if trouble else 200, text.encode(), _html_headers() + cookies)
@@ -106,7 +112,7 @@ def _path(url_name: str) -> str:
 def _stencil(step: Step, trouble: Trouble | None, language: str) -> Stencil:
     with translation.override(language):
         error = gettext(trouble.text) if trouble else ""
-        return Stencil(step.template, ["email", "query", "form_id"], error=error)
+        return Stencil(step.template, ["email", "query", "form_id", "challenge"], error=error)
 
 
 @cache

@@ -8,12 +8,12 @@ from urllib.parse import quote, unquote
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
-from flashsale.accounts import cookies, sessions
+from flashsale.accounts import challenges, cookies, sessions
 from flashsale.accounts.callers import keyring
 from flashsale.accounts.cookies import delete_cookie, set_cookie
 from flashsale.accounts.mailboxes import mailbox_of
 from flashsale.accounts.networks import network_of
-from flashsale.accounts.signin import asking, codes
+from flashsale.accounts.signin import asking, codes, throwaway
 from flashsale.accounts.signin.asking import MailState, Verdict
 from flashsale.accounts.signin.mail import MAX_QUEUED_SECONDS, mailer
 from flashsale.accounts.signin.pages import Step, Trouble, go_back, go_to, page
@@ -114,6 +114,10 @@ async def _send_code(request: FastRequest, mailbox: str, browser_secret: str) ->
     code, row = asking.new_request(
         mailbox, browser_secret, request.form.get("form_id", ""), network
     )
+    if await throwaway.is_refused(mailbox):
+        return Trouble.THROWAWAY
+    if not await challenges.spend(request.form.get("proof", ""), request.client_address, row.id):
+        return Trouble.UNPROVED
     match await asking.requests.submit(row):
         case Verdict.TOO_MANY:
             return Trouble.TOO_MANY
