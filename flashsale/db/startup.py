@@ -2,6 +2,7 @@
 
 import sqlite3
 
+import psycopg
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
@@ -18,7 +19,7 @@ def check_database(*, migrated: bool = True) -> bool:
     try:
         executor = MigrationExecutor(connection)
     except DatabaseError as error:
-        if _is_away():
+        if _is_away() or _awaits_promotion():
             return False
         cause = str(error).splitlines()[0].rpartition("FATAL:")[2].strip()
         raise ImproperlyConfigured(f"DATABASE_URL cannot be used: {cause}.") from None
@@ -26,6 +27,18 @@ def check_database(*, migrated: bool = True) -> bool:
         raise ImproperlyConfigured(
             "The database at DATABASE_URL is not migrated: run `flashsale migrate` first."
         )
+    return True
+
+
+def _awaits_promotion() -> bool:
+    """In a fail-over a standby answers and takes our login, but there is no primary yet."""
+    given = connection.get_connection_params()
+    if "target_session_attrs" not in given:
+        return False
+    try:
+        psycopg.connect(**given | {"target_session_attrs": "any"}).close()
+    except psycopg.OperationalError:
+        return False
     return True
 
 

@@ -125,6 +125,20 @@ def test_a_sequencer_whose_query_is_always_slow_gives_it_longer(site):
     assert "statement timeout" in site.logged(slow)
 
 
+def test_a_process_that_starts_during_a_fail_over_waits_for_the_promotion(site):
+    read_only = "options=-c%20default_transaction_read_only%3Don"
+    url = f"{site.postgres.url()}?target_session_attrs=read-write&{read_only}"
+
+    with site.configured(DATABASE_URL=url):
+        waiting = site.start_sequencer()
+    with site.configured(DATABASE_URL=url.replace(site.postgres.password, "wrong")):
+        refused = site.manage("sequencer", check=False)
+
+    eventually(lambda: "(for the sequencer) is unavailable" in site.logged(waiting))
+    assert "session is read-only" in site.logged(waiting)
+    assert "DATABASE_URL cannot be used: password authentication failed" in refused.stderr
+
+
 def test_a_commit_that_waits_for_the_synchronous_standby_is_never_cut_short(site):
     """PostgreSQL would show it to readers, though a fail-over could still lose it."""
     sale, standby = site.open_sale(units=1), site.start_standby()

@@ -188,6 +188,15 @@ class Cluster(Deployment):
         parts = self.zookeepers, self.postgres, self.artemis
         eventually(lambda: all(part.is_whole() for part in parts) or sleep(0.3), HEALING_SECONDS)
         eventually(lambda: all(map(self._takes_orders, self.webs)), HEALING_SECONDS)
+        eventually(lambda: all(map(self._is_connected, self.sequencers)), HEALING_SECONDS)
+
+    def _is_connected(self, sequencer):
+        if not sequencer.is_running():
+            raise RuntimeError(f"A sequencer ended by itself:\n{sequencer.output()[-3000:]}")
+        with suppress(psycopg.OperationalError):
+            sessions = f"SELECT 1 FROM pg_stat_activity WHERE client_addr = '{sequencer.address}'"
+            return self.query(sessions)
+        return False
 
     def _takes_orders(self, web):
         with suppress(httpx.TransportError):

@@ -70,6 +70,9 @@ class NetworkRun(Run):
             tasks.create_task(self._keep_probing(tasks))
             await super()._direct(plan)
 
+    async def _service_returns(self):
+        await self._a_new_order_is_decided("Service did not return")
+
     def _has_time(self):
         return time.monotonic() - self._started < 60 * self._options.minutes
 
