@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: The database does not answer. Within five minutes no order will be accepted.
 
+      - alert: FlashsaleSaleInTrouble
+        expr: max(flashsale_deferred_commands) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: One sale's orders cannot be decided. The sequencer's log names it.
+
       - alert: FlashsaleSlowDecisions
         expr: histogram_quantile(0.99, max by (le) (rate(flashsale_decision_seconds_bucket[1m]))) > 5
         for: 2m

@@ -35,8 +35,9 @@ def _awaits_promotion() -> bool:
     given = connection.get_connection_params()
     if "target_session_attrs" not in given:
         return False
+    given["target_session_attrs"] = "any"
     try:
-        psycopg.connect(**given | {"target_session_attrs": "any"}).close()
+        psycopg.connect(**given).close()
     except psycopg.OperationalError:
         return False
     return True

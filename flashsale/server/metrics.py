@@ -18,7 +18,7 @@ from flashsale.web.fast import FastRequest, Reply, encode_headers
 from flashsale.web.problems import Problem
 from orders.messages import Reason, Status
 from orders.worker.models import Worker, WorkerTotals
-from sequencer.models import Leader, ParkedCommand
+from sequencer.models import DeferredCommand, Leader, ParkedCommand
 from sequencer.statistics import Histogram, Statistics
 
 HEADERS = encode_headers(
@@ -69,6 +69,7 @@ def _read() -> Iterator[Metric]:
     yield _gauge("leader_up", "Whether a sequencer is leading.", sequencer_is_running())
     yield _gauge("leader_epoch", "Rises whenever a sequencer begins to lead.", leader.epoch)
     yield _gauge("parked_commands", "Set aside for the operator.", ParkedCommand.objects.count())
+    yield _gauge("deferred_commands", "Of sales in trouble.", DeferredCommand.objects.count())
     yield from _decisions(statistics)
     yield from _workers(totals)
     yield _clock_skew(statistics, totals)

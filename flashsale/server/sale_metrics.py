@@ -44,7 +44,7 @@ def _liveliest_sales() -> dict[int, Sale]:
 def _units(sales: dict[int, Sale]) -> Metric:
     units = _family("units", "A sale's units, over all its variants.", "state")
     stock = Stock.objects.filter(variant__sale__in=sales).values_list("variant__sale")
-    for sale_id, *counts in stock.annotate(*map(Sum, UNIT_STATES)):
+    for sale_id, *counts in stock.annotate(*(Sum(state) for state in UNIT_STATES)):
         for state, count in zip(UNIT_STATES, counts, strict=True):
             units.add_metric([sales[sale_id].slug, state], count)
     return units

@@ -31,6 +31,17 @@ tests:
           - {labels: '{alertname="FlashsaleNoLeader"}', value: 1}
           - {labels: '{alertname="FlashsaleDatabaseDown"}', value: 1}
 
+  - name: a sale waits for a lock, and later is in lasting trouble
+    interval: 10s
+    input_series:
+      - *up
+      - {series: flashsale_deferred_commands, values: 9 9 9 0 9x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 90s}
+      - expr: *firing
+        eval_time: 100s
+        exp_samples: [{labels: '{alertname="FlashsaleSaleInTrouble"}', value: 1}]
+
   - name: decisions are quick, and then slow
     interval: 10s
     input_series:
