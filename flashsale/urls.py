@@ -14,6 +14,7 @@ urlpatterns = [
     path("admin/", include("flashsale.accounts.staff.urls")),
     path("admin/", admin.site.urls),
     path("", include("orders.payments.urls")),
+    path("", include("orders.reminders.urls")),
     path("", include("flashsale.storefront.urls")),
     path("", include("flashsale.server.urls")),
 ]

@@ -17,6 +17,7 @@ from orders.erasure import purge_some
 from orders.notifications.mailing import send_mail
 from orders.notifications.webhooks import WebhookSender, prune_log
 from orders.payments.settling import look_after_checkouts
+from orders.reminders.sending import ReminderSender, prune_reminders
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,8 @@ class Deliverer:
         with ThreadPoolExecutor(16, thread_name_prefix="deliver") as threads:
             threads.submit(self._repeat, "the clock", _synchronise_clock, CLOCK_SECONDS)
             threads.submit(self._repeat, "mail", send_mail)
+            threads.submit(self._repeat, "reminders", ReminderSender().step)
+            threads.submit(self._repeat, "old reminders", prune_reminders, PRUNE_SECONDS)
             threads.submit(self._repeat, "files", prune_files, PRUNE_SECONDS)
             threads.submit(self._repeat, "payments", look_after_checkouts)
             threads.submit(self._repeat, "the webhook log", prune_log, PRUNE_SECONDS)

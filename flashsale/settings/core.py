@@ -42,6 +42,7 @@ INSTALLED_APPS = [
     "orders",
     "orders.notifications",
     "orders.payments",
+    "orders.reminders",
     "orders.worker",
     "inventory",
     "flashsale.accounts",

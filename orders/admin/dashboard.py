@@ -11,6 +11,7 @@ from flashsale.db.heartbeat import sequencer_is_running
 from inventory.models import Sale, Stock
 from orders.messages import Reason
 from orders.models import SaleTotals
+from orders.reminders.models import Reminder
 from orders.totals import by_status, orders_each_second, totals_of
 from orders.worker.models import Worker
 
@@ -41,9 +42,15 @@ def figures(sale: Sale) -> dict[str, Any]:
         "refusals": [
             (title, count) for why, title in REASONS.items() if (count := totals.outcomes.get(why))
         ],
+        "coming": _coming(sale),
         "charts": _charts(totals),
         **_stock(sale),
     }
+
+
+def _coming(sale: Sale) -> int:
+    """How many have asked for a reminder. Nobody wants them counted in the rush."""
+    return Reminder.objects.filter(sale=sale).count() if clock.now() < sale.opens_at else 0
 
 
 def _stock(sale: Sale) -> dict[str, Any]:

@@ -1,16 +1,18 @@
 """Sending mail to shoppers: the most urgent first, and no faster than `MAIL_PER_SECOND`."""
 
 import logging
+from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import timedelta
 
 from django.conf import settings
-from django.core.mail import get_connection
+from django.core.mail import EmailMessage, get_connection
 from django.core.mail.backends.base import BaseEmailBackend
 from django.db import transaction
+from django.db.models import QuerySet
 
 from flashsale.db import clock
-from flashsale.db.retrying import LEASE, claim, describe, due
+from flashsale.db.retrying import LEASE, Row, claim, describe, due
 from flashsale.web.database import CONNECTION_ERRORS
 from flashsale.web.mail import is_bad_address
 from orders.notifications.letters import compose
@@ -23,20 +25,28 @@ MAX_PER_CONNECTION = 50
 
 def send_mail() -> bool:
     """Sends up to a second's worth, and says whether there was any."""
-    mails = _claim_at_pace() if settings.MAIL_IS_SET_UP else []
+    return send_at_pace(Mail.objects.order_by("kind", "due_at"), compose, Mail.delete)
+
+
+def send_at_pace(
+    waiting: QuerySet[Row],
+    compose: Callable[[Row], EmailMessage | None],
+    finish: Callable[[Row], object],
+) -> bool:
+    """The same for any rows. One is finished once it is sent, needless or given up."""
+    mails = _claim_at_pace(waiting) if settings.MAIL_IS_SET_UP else []
     if not mails:
         return False
     # Late in the lease the rest is left alone, since another process may be about to take it.
     stop_at = clock.now() + LEASE / 2
     with closing(get_connection()) as server:
         for mail in mails:
-            if clock.now() < stop_at:
-                _attempt(mail, server)
+            if clock.now() < stop_at and _attempt(mail, compose, server):
+                finish(mail)
     return True
 
 
-def _claim_at_pace() -> list[Mail]:
-    waiting = Mail.objects.order_by("kind", "due_at")
+def _claim_at_pace(waiting: QuerySet[Row]) -> list[Row]:
     if MailPace.objects.filter(free_at__gt=clock.now()).exists() or not due(waiting).exists():
         return []
     with transaction.atomic():
@@ -50,7 +60,10 @@ def _claim_at_pace() -> list[Mail]:
     return mails
 
 
-def _attempt(mail: Mail, server: BaseEmailBackend) -> None:
+def _attempt(
+    mail: Row, compose: Callable[[Row], EmailMessage | None], server: BaseEmailBackend
+) -> bool:
+    """Says whether that was the last attempt."""
     try:
         if message := compose(mail):
             server.open()
@@ -64,6 +77,6 @@ def _attempt(mail: Mail, server: BaseEmailBackend) -> None:
         with suppress(OSError):
             server.close()  # the next mail gets a fresh connection
         if due_at:
-            Mail.objects.filter(pk=mail.pk).update(due_at=due_at)
-            return
-    mail.delete()
+            type(mail)._default_manager.filter(pk=mail.pk).update(due_at=due_at)
+            return False
+    return True

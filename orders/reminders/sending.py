@@ -126,4 +126,6 @@ def _compose(sale: Sale, reminder: Reminder) -> EmailMessage | None:
         "List-Unsubscribe": f"<{unsubscribe}>",
         "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
     }
-    return EmailMessage(" ".join(subject.split()), body.strip(), to=[shopper.email], headers=one_click)
+    return EmailMessage(
+        " ".join(subject.split()), body.strip(), to=[shopper.email], headers=one_click
+    )
