@@ -10,7 +10,8 @@ class ServerConfig(AppConfig):
         from orders.models import forget_guests
         from orders.notifications.outbox import erase_messages
         from orders.payments.models import erase_payers
-        from orders.signals import erasing_buyer
+        from orders.review import grouping
+        from orders.signals import card_learnt, erasing_buyer
         from sequencer.models import discard_parked_orders
 
         for erase in (
@@ -21,3 +22,5 @@ class ServerConfig(AppConfig):
             discard_parked_orders,
         ):
             erasing_buyer.connect(erase)
+        erasing_buyer.connect(grouping.forget_buyer)
+        card_learnt.connect(grouping.note_card)

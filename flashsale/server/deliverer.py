@@ -18,6 +18,7 @@ from orders.notifications.mailing import send_mail
 from orders.notifications.webhooks import WebhookSender, prune_log
 from orders.payments.settling import look_after_checkouts
 from orders.reminders.sending import ReminderSender, prune_reminders
+from orders.review.grouping import follow_orders
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ IDLE_SECONDS = 0.25
 CLOCK_SECONDS = 5
 PRUNE_SECONDS = 600
 PURGE_SECONDS = 5
+REVIEW_SECONDS = 1
 
 
 class Deliverer:
@@ -44,6 +46,7 @@ class Deliverer:
             threads.submit(self._repeat, "the webhook log", prune_log, PRUNE_SECONDS)
             threads.submit(self._repeat, "sessions", prune_sessions, PRUNE_SECONDS)
             threads.submit(self._repeat, "purges", purge_some, PURGE_SECONDS)
+            threads.submit(self._repeat, "the review", follow_orders, REVIEW_SECONDS)
             try:
                 with closing(connection), closing(WebhookSender()) as sender:
                     self._repeat("webhooks", sender.step)

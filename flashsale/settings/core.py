@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "orders.notifications",
     "orders.payments",
     "orders.reminders",
+    "orders.review",
     "orders.worker",
     "inventory",
     "flashsale.accounts",

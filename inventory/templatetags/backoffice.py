@@ -48,6 +48,7 @@ def sale_state(sale: Sale) -> str:
 @register.simple_tag(takes_context=True)
 def sale_tabs(context: template.RequestContext, sale: Sale) -> list[dict[str, Any]]:
     orders = reverse("admin:orders_order_changelist", query={"sale": sale.pk})
+    review = reverse("admin:review_group_changelist", query={"sale": sale.pk})
     tabs = [
         (_("Dashboard"), "inventory.view_sale", url_of(sale, "dashboard")),
         (_("Products"), "inventory.view_product", url_of(Product, "changelist", sale=sale.pk)),
@@ -64,6 +65,7 @@ def sale_tabs(context: template.RequestContext, sale: Sale) -> list[dict[str, An
             url_of(Invitation, "changelist", sale=sale.pk),
         ),
         (_("Orders"), "orders.view_order", orders),
+        (_("Review"), "orders.view_order", review),
         (_("Settings"), "inventory.view_sale", url_of(sale)),
     ]
     request = context.request

@@ -14,7 +14,7 @@ from flashsale.accounts.buyers import MAX_NAME_LENGTH
 from flashsale.web.problems import Problem
 from orders.messages import Action, Amend, Status
 from orders.models import Amendment
-from orders.worker.amendments import amend_from_thread, amendment
+from orders.worker.amendments import amend_in_order, amendment
 
 
 @dataclass
@@ -66,9 +66,7 @@ def cancel_and_report(request: HttpRequest, seen: Mapping[str, Status]) -> None:
 def _send_and_report(request: HttpRequest, commands: Sequence[Amend]) -> None:
     action = commands[0].action
     try:
-        for command in commands[:-1]:
-            amend_from_thread(command, wait_seconds=0)
-        amend_from_thread(commands[-1])  # they are decided in order
+        amend_in_order(commands)
     except Problem:
         messages.error(request, _("The queue did not answer. Look again, and if need be repeat."))
         return

@@ -91,6 +91,19 @@ class CheckoutSession(msgspec.Struct):
         return {name: (text or "").replace("\x00", "") for name, text in fields.items()}
 
 
+def card_fingerprint(payment_intent: str) -> str:
+    """Empty for other means of payment, and if our key may not read charges."""
+    try:
+        charges = client().v1.charges.list({"payment_intent": payment_intent}).data
+    except (stripe.PermissionError, stripe.InvalidRequestError):
+        return ""
+    for charge in charges:  # declined ones too
+        if charge.paid:
+            card = (charge.to_dict().get("payment_method_details") or {}).get("card") or {}
+            return card.get("fingerprint") or ""
+    return ""
+
+
 def locale_of(language: str) -> Any:
     """Stripe's name for one of the shop's languages. For another, it goes by the browser."""
     return {"en": "en", "de": "de", "fr": "fr", "es": "es", "zh-hans": "zh"}.get(language, "auto")

@@ -58,6 +58,7 @@ class Checkout(Retried):
     city = models.CharField(blank=True)
     region = models.CharField(blank=True)
     country = models.CharField(blank=True)
+    card_fingerprint = models.CharField(blank=True, db_default="", default="")
 
     objects = CheckoutQuerySet.as_manager()
 
@@ -84,5 +85,5 @@ class Checkout(Retried):
 
 
 def erase_payers(order_ids: Collection[str], **kwargs: Any) -> None:
-    blanks = dict.fromkeys(("email", "name", *ADDRESS_FIELDS), "")
+    blanks = dict.fromkeys(("email", "name", "card_fingerprint", *ADDRESS_FIELDS), "")
     Checkout.objects.filter(order__id__among=list(order_ids)).update(**blanks)

@@ -17,8 +17,9 @@ from flashsale.db.retrying import claim, describe
 from flashsale.web.database import CONNECTION_ERRORS
 from orders.messages import Action, PaymentStatus, Status
 from orders.models import Payment
-from orders.payments.gateway import CheckoutSession, client, minor_units
+from orders.payments.gateway import CheckoutSession, card_fingerprint, client, minor_units
 from orders.payments.models import Checkout, CheckoutQuerySet
+from orders.signals import card_learnt
 from orders.worker.amendments import amend_from_thread, amendment
 
 logger = logging.getLogger(__name__)
@@ -117,8 +118,17 @@ def _end_page(checkout: Checkout) -> bool:
 def _see_confirmed(checkout: Checkout) -> bool:
     if not _payment(checkout) and _tell_sequencer(checkout, Action.CONFIRM) is None:
         return False
+    _learn_card(checkout)
     _unmoved(checkout).update(due_at=None, problem="")
     return True
+
+
+def _learn_card(checkout: Checkout) -> None:
+    was_free = checkout.payment_reference == checkout.id
+    if not was_free and (fingerprint := card_fingerprint(checkout.payment_reference)):
+        unerased = Checkout.objects.filter(pk=checkout.pk).exclude(email="")
+        unerased.update(card_fingerprint=fingerprint)
+        card_learnt.send(Checkout, order=checkout.order)
 
 
 def _refund(checkout: Checkout) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Sequence
 from datetime import datetime
 
 from flashsale.db import clock
@@ -68,6 +69,13 @@ def amend_from_thread(command: Amend, wait_seconds: float = WAIT_SECONDS) -> boo
     while (done := _outcome(command.id)) is None and time.monotonic() < deadline:
         time.sleep(0.02)
     return done
+
+
+def amend_in_order(commands: Sequence[Amend]) -> bool | None:
+    """`amend_from_thread` for several. It waits for the last, as they are decided in order."""
+    for command in commands[:-1]:
+        amend_from_thread(command, wait_seconds=0)
+    return amend_from_thread(commands[-1])
 
 
 async def _stored_answer(command: Amend) -> bool | None:

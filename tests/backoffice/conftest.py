@@ -18,7 +18,7 @@ def writer(writer, monkeypatch):
         change.refresh_from_db()
         return change.finished_at is not None
 
-    monkeypatch.setattr("orders.admin.amending.amend_from_thread", amend)
+    monkeypatch.setattr("orders.worker.amendments.amend_from_thread", amend)
     monkeypatch.setattr("inventory.admin.ledger.wait_for", wait_for)
     return writer
 

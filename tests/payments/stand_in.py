@@ -30,6 +30,10 @@ ADDRESS = {
     "line1": "1 Example Street", "line2": None, "postal_code": "01067", "city": "Dresden",
     "state": None, "country": "DE",
 }  # fmt: skip
+CHARGES = [
+    {"object": "charge", "paid": paid, "payment_method_details": {"card": {"fingerprint": card}}}
+    for paid, card in ((False, "declined-card"), (True, "good-card"))
+]
 PAGE = """<!doctype html><title>Checkout</title><p role=alert>{alert}</p>
 <p>{session[amount_total]} {session[currency]}</p>
 <form method=post>
@@ -116,6 +120,8 @@ class StripeStandIn(OnLoopback, ThreadingHTTPServer):
                     raise Refusal("Only an open session can be expired.")
                 self.change(session, "checkout.session.expired", status="expired", url=None)
                 return session
+            case "GET", ["charges"]:
+                return {"object": "list", "has_more": False, "data": CHARGES}
             case "POST", ["refunds"]:
                 return self.create_refund(form)
             case "GET", ["refunds"]:

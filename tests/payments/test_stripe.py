@@ -51,6 +51,15 @@ def test_a_payment_at_the_orders_price_with_postage_confirms_it(brand, stripe):
     assert press_pay(brand, order).status_code == 409
 
 
+def test_the_card_that_paid_is_learnt_and_grouped_for_review(brand, stripe):
+    _, session = paid_order(brand, stripe)
+
+    bring_forward(brand, "payments_checkout", "due_at", session["id"])
+
+    eventually(lambda: checkout_of(brand, session, "card_fingerprint") == ("good-card",))
+    eventually(lambda: brand.query("SELECT 1 FROM review_group WHERE label = 'good-card'"))
+
+
 def test_many_clicks_lead_to_one_page(brand):
     order = held_order(brand, hold_seconds=7 * 24 * 3600)
 
