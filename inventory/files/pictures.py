@@ -1,5 +1,6 @@
 """A product's picture as the files that are served, under names that carry its hash."""
 
+import hashlib
 import re
 from io import BytesIO
 from pathlib import PurePath
@@ -9,7 +10,6 @@ from django.core.files import File
 from django.core.validators import FileExtensionValidator
 from django.utils.translation import gettext as _
 
-from flashsale.web.content import digest
 from inventory.files.resizing import FULL_WIDTH, MAX_BYTES_BY_WIDTH, resize
 
 MAX_UPLOAD_MEGABYTES = 20
@@ -21,12 +21,12 @@ _FULL_SIZE = re.compile(rf"(.*products/[0-9a-f]{{16}})-{FULL_WIDTH}\.webp")
 def resized_files(content: bytes) -> dict[str, bytes]:
     """By name. The first is the full size, whose name the product keeps."""
     by_width = resize(BytesIO(content))
-    stem = f"products/{digest(b''.join(by_width.values()))}"
+    stem = f"products/{_name_for(b''.join(by_width.values()))}"
     return {f"{stem}-{width}.webp": by_width[width] for width in sorted(by_width, reverse=True)}
 
 
 def unchanged_file(name: str, content: bytes) -> dict[str, bytes]:
-    return {f"products/{digest(content)}{PurePath(name).suffix.lower()}": content}
+    return {f"products/{_name_for(content)}{PurePath(name).suffix.lower()}": content}
 
 
 def addresses_by_width(address: str) -> dict[int, str]:
@@ -55,3 +55,7 @@ class UploadedPicture(File[bytes]):
         if self._error:
             raise self._error
         return self
+
+
+def _name_for(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -115,6 +115,7 @@ def _create_session(terms: "SessionCreateParams") -> stripe.checkout.Session:
 def _keep_page(order: Order, session: stripe.checkout.Session, language: str) -> str:
     """Of two clicks, one page is kept. Nobody learns the other's address, so nobody pays there."""
     assert order.expires_at is not None
+    assert order.total_with_postage is not None
     expires_at = datetime.fromtimestamp(session.expires_at, UTC)
     checkout, _created = order.checkouts.get_or_create(
         state=Checkout.State.OPEN,
