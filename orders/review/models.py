@@ -30,6 +30,7 @@ class Group(models.Model):
 
     class Meta:
         verbose_name = _("group of buyers")
+        verbose_name_plural = _("groups of buyers")
         default_permissions = ()
         indexes = [
             models.Index(

@@ -55,6 +55,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "group of buyers",
+                "verbose_name_plural": "groups of buyers",
                 "default_permissions": (),
             },
         ),
