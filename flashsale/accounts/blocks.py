@@ -49,14 +49,16 @@ def block(*, buyer: str = "", email: str = "", domain: str = "", by: str, note: 
     else:
         kind, value = Kind.DOMAIN, domain_of(domain)
         accounts = _accounts_in_domain(value)
-    # Searched for outside the transaction, which on SQLite would hold up the sequencer.
-    ids = list(accounts.values_list("id", flat=True))
     with transaction.atomic():
         details = {"by": by, "note": note}
         made, is_new = Block.objects.get_or_create(kind=kind, value=value, defaults=details)
         if is_new:
-            rows = [(made.pk, buyer_id(BuyerKind.ACCOUNT, pk)) for pk in ids]
-            insert_rows(BlockedBuyer, ("block_id", "buyer"), rows)
+            BlockRevision.advance()
+    # After the commit, which closes the door to new accounts, and holds up no other writer.
+    found = {buyer_id(BuyerKind.ACCOUNT, pk) for pk in accounts.values_list("id", flat=True)}
+    if caught := found.difference(made.accounts.values_list("buyer", flat=True)):
+        with transaction.atomic():
+            insert_rows(BlockedBuyer, ("block_id", "buyer"), [(made.pk, each) for each in caught])
             BlockRevision.advance()
     return made
 

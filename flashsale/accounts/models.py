@@ -166,8 +166,9 @@ class BlockRevision(models.Model):
 class BlockQuerySet(models.QuerySet["Block"]):
     @transaction.atomic
     def delete(self) -> tuple[int, dict[str, int]]:
+        deleted = super().delete()
         BlockRevision.advance()
-        return super().delete()
+        return deleted
 
 
 class Block(models.Model):

@@ -11,7 +11,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 from flashsale.accounts.pruning import ended
 from flashsale.db.bulk import delete_rows
 from flashsale.db.pacing import turns
-from inventory.models import Sale
+from inventory.invitations import delete_invitations
+from inventory.models import Invitation, Sale
 from orders.erasure import PIECE, order_purge, purge_refusals, unpaid_refusals
 from orders.models import Amendment, Order
 from orders.payments.models import Checkout
@@ -29,6 +30,9 @@ def surplus(before: datetime) -> Iterator[Surplus]:
         # A whole sale or nothing, so that its purge means the same here as in the admin.
         if refusals.exists() and not refusals.filter(received_at__gte=before).exists():
             yield Surplus(f"refused orders of {sale.slug}", refusals.count, partial(_purge, sale))
+    over = Sale.objects.filter(archived=True, opens_at__lt=before).exclude(closes_at__gte=before)
+    invitations = Invitation.objects.filter(sale__in=over)
+    yield Surplus("invitations", invitations.count, partial(delete_invitations, invitations))
     for name, rows in _plain_rows(before).items():
         yield Surplus(name, rows.count, partial(_delete, rows))
 

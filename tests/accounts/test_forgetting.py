@@ -4,9 +4,10 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 from django.db.models import F
+from django.utils import timezone
 
 from flashsale.accounts.models import ApiKey, Shopper
-from inventory.models import Sale
+from inventory.models import Invitation, Sale
 from orders.erasure import order_purge, purge_some
 from orders.messages import Action
 from orders.models import Order
@@ -42,6 +43,19 @@ def test_prune_takes_only_the_old_unpaid_refusals_of_archived_sales(writer):
     assert "12 orders_order" in report
     assert [sale.orders.count() for sale in sales] == [2, 5, 5]
     assert audit() == []
+
+
+def test_prune_takes_the_invitations_of_old_archived_sales(writer):
+    old, recent, live = sales = [writer.create_sale({"S": 1}) for _ in range(3)]
+    for sale in sales:
+        Invitation.objects.create(id=sale.pk, sale=sale, kind="email", invitee="kim@example.com")
+    Sale.objects.update(opens_at=timezone.now() - timedelta(days=31))
+    Sale.objects.exclude(pk=live.pk).update(archived=True)
+    Sale.objects.filter(pk=recent.pk).update(closes_at=timezone.now())
+
+    prune("--older-than", "30")
+
+    assert {each.sale for each in Invitation.objects.all()} == set(sales) - {old}
 
 
 @pytest.mark.parametrize("days", ["-1", "1.5", "x", "9" * 12])
