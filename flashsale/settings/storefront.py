@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from babel import localedata
 from django.utils.translation import to_locale
 
+from flashsale.settings.accounts import CHALLENGE
 from flashsale.settings.core import LANGUAGE_CODE
 from flashsale.settings.environment import comma_separated, env
 
@@ -44,12 +45,14 @@ STORAGES = {
 }
 
 _logo_host = urlsplit(SHOP_LOGO_URL).netloc
+_turnstile = ["https://challenges.cloudflare.com"] if CHALLENGE == "turnstile" else []
 CONTENT_SECURITY_POLICY = {
     # The admin's theme and Swagger UI need inline scripts and styles.
     "EXCLUDE_URL_PREFIXES": ["/admin/", "/api/docs/"],
     "DIRECTIVES": {
         "default-src": ["'none'"],
-        "script-src": ["'self'"],
+        "script-src": ["'self'", *_turnstile],
+        "frame-src": _turnstile or None,
         "style-src": ["'self'"],
         "font-src": ["'self'"],
         "img-src": ["'self'", "data:", *([_logo_host] if _logo_host else [])],

@@ -36,6 +36,7 @@ def terms_of(sale: Sale) -> dict[str, Any]:
         "revision": sale.revision,
         "access": sale.access,
         "opens_at": sale.opens_at,
+        "early_opens_at": sale.early_opens_at,
         "closes_at": sale.closes_at,
         "paused": sale.paused,
         "draw": sale.draw,
@@ -54,6 +55,7 @@ def terms_of(sale: Sale) -> dict[str, Any]:
 
 def render_sale(listing: Listing, page_number: int, search: str = "") -> str:
     sale, all_cards = listing.sale, cards_of(listing)
+    pictures = _pictures(listing)
     limits = {sale.limit_per_buyer, sale.sale_limit_per_buyer}
     context = {
         "sale": sale,
@@ -63,7 +65,9 @@ def render_sale(listing: Listing, page_number: int, search: str = "") -> str:
         "search": search,
         "searchable": len(all_cards) > CARDS_PER_PAGE or any(not c.has_buttons for c in all_cards),
         "single": len(all_cards) == 1,
-        "pictures": _pictures(listing),
+        "pictures": pictures,
+        # Link previews show no SVG.
+        "photograph": next((url for url in pictures if not url.endswith(".svg")), None),
         "max_quantity": min((limit for limit in limits if limit), default=None),
     }
     return render_to_string("storefront/sale.html", context)
@@ -73,7 +77,7 @@ def render_sales(listings: Iterable[Listing], sold_out: Container[int], now: dat
     """What is open, latest first; what is to come, soonest first; the last few that ended."""
     teasers: dict[str, list[dict[str, Any]]] = {"open": [], "upcoming": [], "ended": []}
     for listing in sorted(listings, key=lambda listing: listing.sale.opens_at, reverse=True):
-        if not listing.sale.rehearsal:
+        if not listing.sale.rehearsal and listing.sale.access != Sale.Access.INVITED:
             phase = phase_of(listing.sale, now)
             badge = "gone" if phase == "open" and listing.sale.pk in sold_out else phase
             teaser = {"sale": listing.sale, "phase": badge, "pictures": _pictures(listing)}

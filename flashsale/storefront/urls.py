@@ -1,6 +1,7 @@
 from django.urls import include, path, re_path
 
 from flashsale.storefront import assets, cached, identity, own_orders, views
+from flashsale.storefront.calendar import calendar_file
 from flashsale.storefront.pictures import picture
 from flashsale.web.fast import lanes
 
@@ -8,6 +9,7 @@ pages = [
     path("", lanes(views.sales, GET=cached.sales), name="sales"),
     path("sales/<slug:slug>/", lanes(views.sale, GET=cached.sale), name="sale"),
     path("sales/<slug:slug>/variant", lanes(GET=views.variant), name="variant"),
+    path("sales/<slug:slug>/calendar.ics", lanes(GET=calendar_file), name="calendar"),
     path("language/<code>", views.switch_language, name="language"),
     path("static/<path:name>", lanes(assets.static_file, GET=assets.fast_static_file)),
     path("orders/", lanes(GET=own_orders.orders), name="orders"),

@@ -27,9 +27,12 @@ def sign_in_code(text):
 
 def sign_in(page, deployment, address, read_code=None, link="Sign in"):
     """From a page with a "Sign in" link, and back to it. `read_code` reads another mailbox."""
-    read_code = read_code or (lambda: mailed_code(deployment, address))
-    earlier = read_code()
     page.get_by_role("link", name=link).click()
+    finish_signing_in(page, address, read_code or (lambda: mailed_code(deployment, address)))
+
+
+def finish_signing_in(page, address, read_code):
+    earlier = read_code()
     page.get_by_label("E-mail address").fill(address)
     page.get_by_role("button", name="Send me a code").click()
     page.get_by_label("Code").fill(eventually(lambda: (code := read_code()) != earlier and code))

@@ -51,6 +51,7 @@ def test_axe_finds_nothing_serious_on_any_page(embedded, visit, look):
     sale = embedded.create_sale(sizes, hold_seconds=600, limit_per_buyer=2)
     draw = embedded.create_sale(sizes, draw=True, opens_at=from_now(hours=1))
     large = embedded.create_sale({f"A{number}": 1 for number in range(40)})
+    invited = embedded.create_sale(sizes, access="invited", opens_at=from_now(hours=1))
     page, findings = visit(embedded, "/", **look), []
 
     def check(path=None):
@@ -64,6 +65,9 @@ def test_axe_finds_nothing_serious_on_any_page(embedded, visit, look):
 
     for path in ("/", "/nothing", "/orders/", f"/orders/{'0' * 32}/", f"/sales/{large}/?q=a"):
         check(path)
+    page.goto(f"/sales/{invited}/")
+    expect(button(page, "Use code")).to_be_visible()
+    check()
     check("/accounts/sign-in/")
     page.get_by_label("E-mail address").fill("checked@example.com")
     button(page, "Send me a code").click()

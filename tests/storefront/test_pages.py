@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -6,12 +6,14 @@ from django.contrib.auth.models import Permission, User
 from django.template.loader import render_to_string
 from django.utils import translation
 
+from flashsale.storefront.calendar import render_calendar
 from flashsale.storefront.cards import CARDS_PER_PAGE
 from flashsale.storefront.rendering import render_sale
 from flashsale.storefront.searching import search
 from flashsale.storefront.templatetags.storefront import duration
 from inventory.catalogue import load_listing
 from inventory.lines import Line
+from inventory.models import Sale
 from inventory.money import format_money
 
 
@@ -53,7 +55,7 @@ def test_a_hidden_sale_shows_to_staff_alone(writer, client, hidden):
     assert sale.slug not in client.get("/").text
 
 
-def test_the_list_has_open_then_coming_then_ended_sales_and_no_rehearsal(writer, client):
+def test_the_list_has_open_then_coming_then_ended_sales_and_no_unlisted_one(writer, client):
     day = timedelta(days=1)
     ended = {"opens_at": writer.now - 2 * day, "closes_at": writer.now - day}
     writer.create_sale({"42": 1}, name="Ended one", **ended)
@@ -61,12 +63,14 @@ def test_the_list_has_open_then_coming_then_ended_sales_and_no_rehearsal(writer,
     writer.create_sale({"42": 1}, name="Sooner one", opens_at=writer.now + day)
     writer.create_sale({"42": 1}, name="Open one")
     writer.create_sale({"42": 1}, name="Rehearsed one", rehearsal=True)
+    writer.create_sale({"42": 1}, name="Invited one", access="invited")
 
     page = client.get("/").text
 
     places = [page.index(f"{name} one") for name in ("Open", "Sooner", "Later", "Ended")]
     assert places == sorted(places)
     assert "Rehearsed" not in page
+    assert "Invited" not in page
 
 
 def test_many_products_come_a_page_at_a_time_and_the_unpriced_not_at_all(writer, client):
@@ -116,6 +120,35 @@ def test_the_shops_own_name_logo_links_and_colour_are_used(db, client, settings)
     assert 'href="/terms"' in page
     assert 'href="/privacy"' in page
     assert "--accent: #102a83; --on-accent: #fff" in render_to_string("storefront/theme.css")
+
+
+def test_a_link_preview_has_the_name_and_a_photograph_but_no_drawing(writer, settings):
+    settings.SITE_URL = "https://shop.example"
+    sale = writer.create_sale({"42": 1}, name='"Ridge" & Co')
+
+    def page_with(picture):
+        sale.products.update(picture=picture)
+        return render_sale(load_listing(sale)[0], 1)
+
+    page = page_with("products/shoe.webp")
+
+    assert '"og:title" content="&quot;Ridge&quot; &amp; Co"' in page
+    assert f'"og:url" content="https://shop.example/sales/{sale.slug}/"' in page
+    assert '"og:image" content="https://shop.example/media/products/shoe.webp"' in page
+    assert "og:image" not in page_with("products/shoe.svg")
+
+
+def test_a_calendar_file_has_the_opening_and_keeps_a_name_as_text():
+    name, opening = "Ü" * 60 + ";\r\nEND:VEVENT", datetime.fromisoformat("2030-05-01T12:00+02:00")
+    sale = Sale(slug="a", name=name, opens_at=opening, early_opens_at=opening - timedelta(days=1))
+
+    file = render_calendar(sale, is_early=False)
+
+    assert max(len(line.decode().encode()) for line in file.split(b"\r\n")) <= 75
+    lines = file.decode().replace("\r\n ", "").split("\r\n")
+    assert f"SUMMARY:{'Ü' * 60}\\; END:VEVENT opens" in lines
+    assert "DTSTART:20300501T100000Z" in lines
+    assert b"DTSTART:20300430T100000Z" in render_calendar(sale, is_early=True)
 
 
 def test_prices_have_their_currencys_decimals_and_times_are_not_rounded():

@@ -18,10 +18,12 @@ _parse_locale = cache(Locale.parse)
 
 
 @register.simple_tag
-def shop() -> dict[str, str]:
+def shop() -> dict[str, object]:
     """A tag and not a context processor, since the cached pages are rendered with no request."""
     return {
         "name": settings.SHOP_NAME,
+        "url": settings.SITE_URL,
+        "sends_mail": settings.MAIL_IS_SET_UP,
         "logo_url": settings.SHOP_LOGO_URL,
         "terms_url": settings.SHOP_TERMS_URL,
         "privacy_url": settings.SHOP_PRIVACY_URL,

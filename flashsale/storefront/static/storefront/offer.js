@@ -3,7 +3,7 @@
 import { hasPassed, now } from "./clock.js";
 import { outcomeOf } from "./describe.js";
 import { shopper } from "./shopper.js";
-import { isStanding, newPrices, orders, phase, sale, stock } from "./state.js";
+import { invitation, isStanding, newPrices, orders, phase, sale, stock } from "./state.js";
 
 // A change withdraws one entry and makes another, and the draw must not fall between the two.
 const LAST_CHANGE_MS = 30_000;
@@ -23,6 +23,9 @@ export function offerFor(choice, own, isOrdering) {
   if (!shopper.isKnown) return "loading";
   if (stage === "entering" && !shopper.name) return "sign-in-to-enter";
   if (!shopper.token) return "sign-in";
+  if (sale.access === "invited" && !invitation.isInvited) {
+    return invitation.isKnown ? "uninvited" : "loading";
+  }
 
   const entry = own.find((order) => order.status === "entered");
   if (entry) return mayChange(entry, choice.wanted) ? "change-entry" : "entered";

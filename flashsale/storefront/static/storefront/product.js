@@ -8,7 +8,7 @@ import { connection } from "./live.js";
 import { hintFor, offerFor } from "./offer.js";
 import { ask, money, say, setChildren, setText } from "./page.js";
 import { signInUrl } from "./shopper.js";
-import { isStanding, newPrices, orders, sale } from "./state.js";
+import { isStanding, newPrices, opensAt, orders, sale } from "./state.js";
 import { Ticket } from "./ticket.js";
 import { noteVariant, variantOf } from "./variants.js";
 
@@ -53,7 +53,7 @@ export class Product {
     const button = this.#part("buy");
     const hint = hintFor(offer, this.#orders());
     const error = this.#complaint ?? failures.get(this.id);
-    setText(button, say(`button-${offer}`, { time: timeUntil(sale.opens_at), price }));
+    setText(button, say(`button-${offer}`, { time: timeUntil(opensAt()), price }));
     button.ariaDisabled = !isOrder(offer) && !SIGNING_IN.has(offer);
     const mayMissOut = BUYING.has(offer) || ABOUT_TO_BUY.has(offer);
     this.#part("waitlist").hidden = !sale.has_waitlist || !mayMissOut;

@@ -3,12 +3,15 @@
 import "./site.js";
 import { onChange } from "./changes.js";
 import { hasPassed, partsUntil, startClock, twoDigits } from "./clock.js";
+import { drawInvitation } from "./invitation.js";
 import { followSale } from "./live.js";
 import { announce, byId, say, setText } from "./page.js";
 import { Product } from "./product.js";
+import { drawReminders } from "./reminder.js";
 import { meetShopper, shopper, signInUrl } from "./shopper.js";
-import { orders, phase, sale, stock } from "./state.js";
+import { opensAt, orders, phase, sale, stock } from "./state.js";
 
+const isSoldHere = sale.access !== "api";
 let products = [];
 
 function drawPhase() {
@@ -24,7 +27,10 @@ function drawPhase() {
 /** The countdown's caption, and the moment that it counts down to if there is one. */
 function nextMoment() {
   if (phase() === "ended") return ["phase-ended"];
-  if (!hasPassed(sale.opens_at)) return [sale.draw ? "until-draw" : "until-opening", sale.opens_at];
+  if (!hasPassed(opensAt())) {
+    if (sale.draw) return ["until-draw", opensAt()];
+    return [opensAt() === sale.opens_at ? "until-opening" : "until-early", opensAt()];
+  }
   return sale.closes_at ? ["until-closing", sale.closes_at] : ["opened"];
 }
 
@@ -42,7 +48,8 @@ function drawCountdown() {
 
 function drawShopper() {
   const invitation = byId("invitation");
-  const needsAccount = { accounts: true, guests: phase() === "entering" }[sale.access];
+  const isEarly = sale.early_opens_at && phase() === "upcoming"; // an address may be invited
+  const needsAccount = sale.access === "guests" ? phase() === "entering" || isEarly : isSoldHere;
   if (needsAccount && shopper.isKnown && phase() !== "ended") invitation.hidden = false;
   if (shopper.name) invitation.hidden = true;
   byId("signed-in").hidden = !shopper.name;
@@ -58,7 +65,7 @@ function drawProducts() {
 }
 
 /** A hold can be out of sight: far down, or on another page of the sale. */
-function drawReminder() {
+function drawHoldBanner() {
   const held = [...orders.values()].find((order) => order.status === "held");
   const isInSight = products.length === 1 && products[0].choice.options.has(held?.sku);
   byId("reminder").hidden = !held || isInSight;
@@ -66,7 +73,9 @@ function drawReminder() {
 }
 
 byId("sign-in").href = signInUrl();
-[drawPhase, drawCountdown, drawShopper, drawProducts, drawReminder].forEach(onChange);
-startClock(() => sale.opens_at);
+[drawPhase, drawCountdown, drawShopper, drawProducts, drawHoldBanner].forEach(onChange);
+if (isSoldHere) onChange(drawInvitation);
+onChange(drawReminders);
+startClock(opensAt);
 meetShopper(byId("shopper").href);
 followSale(() => true);

@@ -1,5 +1,6 @@
 // Who the visitor is, and their buyer token, which is renewed long before any click needs it.
 
+import { prove } from "./challenge.js";
 import { changed, onChange, onWake } from "./changes.js";
 import { isSet, noteServerTime, now } from "./clock.js";
 import { isUnknown, jitter, persist, request } from "./http.js";
@@ -35,7 +36,7 @@ export function meetShopper(shopperUrl) {
 
 /** Resolves to the shop's answer. */
 export function identify() {
-  asking ??= persist(() => request(url), 60_000).then((answer) => {
+  asking ??= persist(askWithProof, 60_000).then((answer) => {
     asking = null;
     renewAt = now() + jitter(10_000);
     if (answer.status === 200) adopt(answer.body);
@@ -43,6 +44,16 @@ export function identify() {
     return answer;
   });
   return asking;
+}
+
+/** A new guest gets a challenge first. */
+async function askWithProof() {
+  const first = await request(url);
+  if (!first.body?.challenge) return first;
+  noteServerTime(first.body.now);
+  changed();
+  const second = await request(url, { headers: { Proof: await prove(first.body.challenge) } });
+  return second.body?.challenge ? { status: 503 } : second;
 }
 
 function adopt({ buyer, name, token, expires_at, token_seconds, now: serverTime }) {
@@ -57,10 +68,10 @@ function adopt({ buyer, name, token, expires_at, token_seconds, now: serverTime 
   renewAt = token ? Date.parse(expires_at) - jitter(token_seconds * 250) : Infinity;
 }
 
-/** One call to the API as this buyer. */
+/** One call as this buyer. A relative path is one of the API's. */
 export async function api(method, path, { body, headers } = {}) {
   const send = () =>
-    request(`/api/v1/${path}`, {
+    request(new URL(path, `${location.origin}/api/v1/`), {
       method,
       body: body && JSON.stringify(body),
       credentials: "omit",

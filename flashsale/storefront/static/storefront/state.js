@@ -10,6 +10,11 @@ export const sale = readJson("terms");
 export const stock = new Map(); // units available, by SKU
 export const orders = new Map(); // by id
 export const newPrices = new Map(); // by SKU: those that a refusal has told of before the page did
+export const invitation = { isKnown: false, isInvited: false };
+
+/** For this shopper. In a draw an invitation counts for the order of drawing, not for the time. */
+export const opensAt = () =>
+  (invitation.isInvited && !sale.draw && sale.early_opens_at) || sale.opens_at;
 
 /** Whether the order counts towards its buyer's limits. */
 export const isStanding = (order) => STANDING.has(order.status);
@@ -32,7 +37,7 @@ export function noteStock({ variants, paused, opens_at, closes_at }) {
 export function phase() {
   if (!isSet()) return "loading";
   if ((sale.withdrawn && !sale.preview) || hasPassed(sale.closes_at)) return "ended";
-  if (!hasPassed(sale.opens_at) && !sale.draw) return "upcoming";
+  if (!hasPassed(opensAt()) && !sale.draw) return "upcoming";
   if (sale.paused) return "paused";
-  return hasPassed(sale.opens_at) ? "open" : "entering";
+  return hasPassed(opensAt()) ? "open" : "entering";
 }
