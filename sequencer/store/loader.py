@@ -131,6 +131,7 @@ class Loader:
         row = inventory.Sale.objects.get(pk=sale.id)
         changed = row.variants.filter(revision__gt=sale.revision).values_list("pk", flat=True)
         sale.terms, sale.revision = _terms(row), row.revision
+        sale.next_expiry = first_deadline(stored_holds(sale.id))
         if in_memory := self.book.variants.keys() & changed:
             self._read_variants(in_memory)
         waiting.look_again(sale)
