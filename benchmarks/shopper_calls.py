@@ -1,10 +1,10 @@
 """A shopper's calls one kind at a time, replayed by wrk, each beside the order call."""
 
-import itertools
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain, cycle, islice
 from statistics import median
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from benchmarks.wrk import http, play
 from flashsale.rehearsal.crowd.buyers import BROWSER_HEADERS
 from flashsale.rehearsal.crowd.page import Page
 
+FIRST_VISITS = 6000
 LARGE_CROWD = 3000
 STALLED_READERS = 70
 LARGE_FILE_BYTES = 5_000_000
@@ -23,7 +24,7 @@ LARGE_FILE_BYTES = 5_000_000
 class Need(NamedTuple):
     goal_in_orders: int
     shoppers: int  # in each run
-    requests: Sequence[Sequence[bytes]]  # of each shopper, taken in turn
+    requests: Iterator[Sequence[bytes]]  # of each shopper
 
 
 def against_goal(cost: float, goal: int) -> str:
@@ -38,8 +39,8 @@ def report_calls(stage: Stage) -> None:
         orders.append(stage.order_call().rate)
         for name, need in needs.items():
             count = stage.scaled(need.shoppers)
-            shoppers = itertools.islice(itertools.cycle(need.requests), count)
-            rates[name].append(count / play(stage.port, itertools.chain(*shoppers)).seconds)
+            shoppers = islice(need.requests, count)
+            rates[name].append(count / play(stage.port, chain(*shoppers)).seconds)
     print(f"\n{'the order call':42}{median(orders):7,.0f} a second")
     for name, need in needs.items():
         cost = median(order / rate for order, rate in zip(orders, rates[name], strict=True))
@@ -53,15 +54,25 @@ def _needs(stage: Stage) -> dict[str, Need]:
     visit = [_get(path) for path in ("/sales/demo/", *demo.files, demo.token_path)]
     orders = stage.order_ids
     cookie, order_id = next(iter(orders.items()))
-    for path, proof in (("/shopper", "token"), ("/orders/", order_id)):
+    for path, sign in (("/shopper", "token"), ("/orders/", order_id)):
         # wrk sees only the status, which is 200 for a visitor who is not signed in, too.
-        if proof not in stage.shop.http.get(stage.shop.url + path, headers={"Cookie": cookie}).text:
+        if sign not in stage.shop.http.get(stage.shop.url + path, headers={"Cookie": cookie}).text:
             raise RuntimeError(f"{path} does not know its shopper")
+    # A new guest asks twice: for a challenge, and with its proof.
+    visits = (
+        [*visit, http("GET", demo.token_path, BROWSER_HEADERS | {"Proof": proof})]
+        for proof in stage.new_proofs(ROUNDS * stage.scaled(FIRST_VISITS))
+    )
+    tokens = cycle([_get("/shopper", cookie)] for cookie in orders)
+    lists = cycle([_get("/orders/", cookie)] for cookie in orders)
+    pages = cycle([_get(f"/orders/{pk}/", cookie)] for cookie, pk in orders.items())
     return {
-        f"a first visit to the demo sale, {len(visit)} requests": Need(10, 6000, [visit]),
-        "a signed-in shopper's token": Need(5, 15_000, [[_get("/shopper", c)] for c in orders]),
-        "My orders": Need(25, 3000, [[_get("/orders/", cookie)] for cookie in orders]),
-        "an order's page": Need(25, 3000, [[_get(f"/orders/{orders[c]}/", c)] for c in orders]),
+        f"a first visit to the demo sale, {len(visit) + 1} requests": Need(
+            10, FIRST_VISITS, visits
+        ),
+        "a signed-in shopper's token": Need(5, 15_000, tokens),
+        "My orders": Need(25, 3000, lists),
+        "an order's page": Need(25, 3000, pages),
     }
 
 

@@ -125,7 +125,7 @@ def main(scale: float = 1) -> None:
     gc.set_threshold(100_000)
     count = max(10, int(SHOPPERS * scale))
     # The few shoppers whose calls are replayed would meet their rate limit.
-    with deployed(BUYER_RATE_LIMIT="1000000") as shop:
+    with deployed(BUYER_RATE_LIMIT="1000000", CHALLENGE="altcha") as shop:
         stage = Stage(shop, scale, accounts=count * (ROUNDS * len(WAYS) + 3))
         report_whole_shoppers(stage, count)
         shopper_calls.report_calls(stage)

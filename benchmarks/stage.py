@@ -21,6 +21,12 @@ create_samples()
 for _buyer, cookie in sign_in_many([f"{{n}}@shoppers.invalid" for n in range({accounts})]):
     print(cookie)
 """
+PROOFS = """
+from flashsale.accounts.challenges import mint_proof
+
+for _ in range({count}):
+    print(mint_proof())
+"""
 
 
 class OrderCall(NamedTuple):
@@ -49,6 +55,10 @@ class Stage:
     def new_cookies(self, count: int) -> list[str]:
         """Of shoppers who are signed in, and of whom the worker has not yet heard."""
         return list(itertools.islice(self._cookies, count))
+
+    def new_proofs(self, count: int) -> list[str]:
+        code = PROOFS.format(count=count)
+        return self.shop.manage("shell", "--no-imports", "--command", code).stdout.split()
 
     async def buy(self, shopper: Shopper, cookie: str) -> None:
         order = await shopper.buy(Wish(self.sale, "", "once", "Runner-42", max_price="19.90"))

@@ -3,13 +3,15 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import uvloop
 
 from flashsale.accounts.buyers import BuyerKind, buyer_id
+from flashsale.accounts.challenges import mint_proof
 from flashsale.accounts.tokens import issue_token
+from flashsale.rehearsal.cast import Cast
 from flashsale.rehearsal.crowd import (
     Crowd,
     CrowdError,
@@ -41,15 +43,14 @@ class Figures:
 
 
 class Rush:
-    """Each buyer orders one unit of any variant. With no `cookies`, shoppers are guests."""
+    """Each buyer orders one unit of any variant."""
 
-    def __init__(
-        self, copy: Sale, url: str, cookies: Sequence[str], on_result: Callable[[], object]
-    ) -> None:
+    def __init__(self, copy: Sale, url: str, cast: Cast, on_result: Callable[[], object]) -> None:
         self._slug = copy.slug
-        self._has_storefront = copy.access != Sale.Access.API
+        self._has_storefront = cast.kind is not BuyerKind.SHOP
+        self._has_invitations = copy.has_invitations
         self._url = url
-        self._cookies = cookies
+        self._cast = cast
         self._on_result = on_result
         variants = list(on_offer(copy).values_list("sku", "price", "stock__total"))
         self._offers = [(sku, str(exact_price(price, copy.currency))) for sku, price, _ in variants]
@@ -90,7 +91,9 @@ class Rush:
 
     def _buyer(self, crowd: Crowd, number: int, *, is_early: bool) -> Customer:
         if self._has_storefront:
-            return Shopper(crowd, self._slug, self._cookies[number] if self._cookies else "")
+            shopper = Shopper(crowd, self._slug, self._cast.cookie(number), prove=mint_proof)
+            shopper.code = self._cast.code(number) if self._has_invitations else None
+            return shopper
         return Customer(crowd, self._slug, self._token(number), has_socket=is_early)
 
     async def _come_early(self, crowd: Crowd, number: int) -> None:
@@ -112,8 +115,9 @@ class Rush:
 
     async def _buy(self, buyer: Customer, number: int) -> None:
         sku, price = random.choice(self._offers)
+        name = self._cast.shops_name(number)
         would_wait = random.random() < SHARE_WHO_WOULD_WAIT
-        wish = Wish(self._slug, _name(number), "once", sku, waitlist=would_wait, max_price=price)
+        wish = Wish(self._slug, name, "once", sku, waitlist=would_wait, max_price=price)
         clicked = time.perf_counter()
         order = await buyer.buy(wish)
         times = self._figures.pushed if buyer.has_socket else self._figures.waited
@@ -131,8 +135,6 @@ class Rush:
 
     def _token(self, number: int) -> str:
         """Good only for the copy."""
-        return issue_token(buyer_id(BuyerKind.SHOP, _name(number)), self._slug).token
-
-
-def _name(number: int) -> str:
-    return f"rehearsal-{number}"
+        return issue_token(
+            buyer_id(BuyerKind.SHOP, self._cast.shops_name(number)), self._slug
+        ).token

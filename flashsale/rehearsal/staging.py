@@ -1,4 +1,4 @@
-"""What a rehearsal sets up in the running shop: a hidden copy of a sale, and accounts."""
+"""What a rehearsal sets up in the running shop: a hidden copy of a sale."""
 
 import secrets
 import time
@@ -8,11 +8,8 @@ from datetime import timedelta
 
 from django.db.models import QuerySet
 
-from flashsale.accounts.sessions import sign_in_many
-from flashsale.accounts.shoppers import remove_shoppers
 from flashsale.db import clock
 from flashsale.db.heartbeat import sequencer_is_running
-from flashsale.db.pacing import turns
 from inventory.changes import wait_for
 from inventory.copying import duplicate
 from inventory.models import Sale, StockChange, Variant
@@ -20,7 +17,6 @@ from orders.messages import Status
 
 STOCKING_SECONDS = 600
 DRAW_SECONDS = 600
-ACCOUNTS_AT_ONCE = 1000
 
 
 class RehearsalError(Exception):
@@ -33,18 +29,20 @@ def on_offer(sale: Sale) -> QuerySet[Variant]:
 
 @contextmanager
 def hidden_copy(sale: Sale) -> Iterator[Sale]:
-    """Open, or about to be drawn, with the sale's whole stock. It is archived afterwards."""
+    """Open, in its early access or before its draw, with the whole stock. Archived afterwards."""
     if not on_offer(sale).exists():
         raise RehearsalError(f"{sale.slug} has no variant with a price, so nothing can be bought.")
     if not sequencer_is_running():
         raise RehearsalError("No sequencer is running. Start the shop first.")
+    yesterday, next_year = clock.now() - timedelta(days=1), clock.now() + timedelta(days=365)
     copy = duplicate(
         sale,
         slug=f"rehearsal-{secrets.token_hex(8)}",
         by="rehearsal",
         name=f"Rehearsal of {sale.name}"[:200],
         rehearsal=True,
-        opens_at=clock.now() + timedelta(days=365 if sale.draw else -1),
+        opens_at=next_year if sale.draw or sale.early_opens_at else yesterday,
+        early_opens_at=sale.early_opens_at and yesterday,
         closes_at=None,
         takes_payment=False,
         checkout_url="",
@@ -60,24 +58,6 @@ def hidden_copy(sale: Sale) -> Iterator[Sale]:
     finally:
         copy.archived = True
         copy.save(update_fields=["archived"])
-
-
-@contextmanager
-def made_up_accounts(copy: Sale, count: int) -> Iterator[list[str]]:
-    """A cookie for each, if the copy needs shoppers who are signed in. They are deleted after."""
-    needed = copy.access == Sale.Access.ACCOUNTS or (
-        copy.access == Sale.Access.GUESTS and copy.draw
-    )
-    chunks: list[list[tuple[str, str]]] = []
-    try:
-        starts = range(0, count if needed else 0, ACCOUNTS_AT_ONCE)
-        for start, _turn in zip(starts, turns(), strict=False):
-            numbers = range(start, min(start + ACCOUNTS_AT_ONCE, count))
-            chunks.append(sign_in_many([f"{number}@{copy.slug}.invalid" for number in numbers]))
-        yield [cookie for chunk in chunks for _buyer, cookie in chunk]
-    finally:
-        for chunk, _turn in zip(chunks, turns(), strict=False):
-            remove_shoppers(buyer for buyer, _cookie in chunk)
 
 
 def hold_draw(copy: Sale) -> float:

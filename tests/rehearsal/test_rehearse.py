@@ -7,6 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from inventory.models import Sale
+from tests.support.deployment import Deployment
 from tests.support.services import eventually
 
 
@@ -32,7 +33,7 @@ def test_a_rehearsal_sells_out_a_hidden_copy_and_leaves_the_sale_alone(shop):
     assert "p99" in report["Page to result"]
     assert "p99" in report["Result by websocket"]
     assert report["Sold out"].startswith("after ")
-    assert report["Outcomes"] == "confirmed 12, sold_out 88"
+    assert report["Outcomes"] == "blocked 1, confirmed 12, sold_out 87"
     assert report["Audit"] == "stock, ledger and orders agree"
     copy = copy_in(shop, done.stdout)
     assert (copy["archived"], [variant["sold"] for variant in copy["variants"]]) == (True, [5, 7])
@@ -40,20 +41,40 @@ def test_a_rehearsal_sells_out_a_hidden_copy_and_leaves_the_sale_alone(shop):
     assert shop.api("GET", f"sales/{sale}").json() == before
     assert shop.api("GET", f"orders?sale={sale}").json()["results"] == []
     assert not shop.query("SELECT 1 FROM accounts_shopper WHERE email LIKE '%rehearsal%'")
+    assert not shop.query("SELECT 1 FROM accounts_block WHERE \"by\" LIKE 'rehearsal%'")
 
 
 @pytest.mark.parametrize(
     ("access", "kind", "way"),
-    [("guests", "guest", "Page to result"), ("api", "shop", "Result by HTTP")],
+    [
+        ("guests", "guest", "Page to result"),
+        ("api", "shop", "Result by HTTP"),
+        ("invited", "account", "Page to result"),
+    ],
 )
-def test_buyers_come_the_way_that_the_sale_lets_them(embedded, access, kind, way):
-    sale = embedded.create_sale({"42": 5}, access=access)
+def test_buyers_come_the_way_that_the_sale_lets_them_and_half_are_invited(
+    embedded, access, kind, way
+):
+    early = {"early_opens_at": "2099-01-01T00:00:00Z", "opens_at": "2100-01-01T00:00:00Z"}
+    sale = embedded.create_sale({"42": 20}, access=access, **early)
 
     done = rehearse(embedded, sale, "--buyers", 20)
 
     assert way in done.stdout, done.stderr
+    assert "confirmed 10, not_" in done.stdout
     orders = embedded.api("GET", f"orders?sale={copy_in(embedded, done.stdout)['slug']}").json()
     assert [order["buyer_kind"] for order in orders["results"]] == [kind] * 20
+
+
+@pytest.mark.slow
+def test_guests_pass_the_challenge(tmp_path):
+    with Deployment(tmp_path, brokered=False, CHALLENGE="altcha") as shop:
+        sale = shop.start().create_sale({"42": 5}, access="guests", waitlist_limit=0)
+
+        done = rehearse(shop, sale, "--buyers", 20)
+
+        assert "confirmed 5, sold_out 15" in done.stdout, done.stderr
+        assert shop.query("SELECT COUNT(*) FROM accounts_spentproof") == [(20,)]
 
 
 def test_a_draw_is_rehearsed_as_a_draw(embedded):

@@ -4,6 +4,7 @@ import asyncio
 import random
 import socket
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import aiohttp
@@ -66,16 +67,24 @@ class Customer:
 class Shopper(Customer):
     """Asks what Chromium on a phone asks, with nothing in its cache. A guest has no cookie.
 
-    Its connections are its own, unless it is given the kept ones of a proxy.
+    Its connections are its own, unless it is given the kept ones of a proxy. `prove` stands in for
+    solving a new guest's challenge.
     """
 
     def __init__(
-        self, crowd: Crowd, sale: str, cookie: str, kept: aiohttp.ClientSession | None = None
+        self,
+        crowd: Crowd,
+        sale: str,
+        cookie: str,
+        kept: aiohttp.ClientSession | None = None,
+        prove: Callable[[], str] | None = None,
     ) -> None:
         url = random.choice(crowd.urls)
         self._owns_connections = kept is None
         own_way = crowd.through(url, kept or _own_connections(url), BROWSER_HEADERS)
         super().__init__(own_way, sale, token="", has_socket=True)
+        self._prove = prove
+        self.code: str | None = None  # None in a sale without invitations; empty if they have none
         self._cookies = {"Cookie": cookie} if cookie else {}
         self._socket_headers = {**BROWSER_HEADERS, **self._cookies, "Origin": url}
 
@@ -83,6 +92,8 @@ class Shopper(Customer):
         await self.open_page()
         await asyncio.gather(self.load_files(), self.fetch_token())
         await self.open_socket()
+        if self.code is not None:
+            await self.settle_invitation()
 
     async def open_page(self) -> None:
         self.page = read_page(await self._get(f"/sales/{self.sale}/"))
@@ -92,9 +103,19 @@ class Shopper(Customer):
 
     async def fetch_token(self) -> None:
         known = msgspec.json.decode(await self._get(self.page.token_path))
+        if "challenge" in known and self._prove:
+            proof = {**self._cookies, "Proof": self._prove()}
+            _, answer = await self.crowd.request("GET", self.page.token_path, proof)
+            known = msgspec.json.decode(answer)
         if "token" not in known:
             raise CrowdError("The shop does not know its shopper. Has it the same SECRET_KEY?")
         self.token = known["token"]
+
+    async def settle_invitation(self) -> None:
+        path = f"sales/{self.sale}/invitation"
+        await self.crowd.call("GET", path, token=self.token)
+        if self.code:
+            await self.crowd.call("POST", path, {"code": self.code}, token=self.token)
 
     async def leave(self) -> None:
         await super().leave()

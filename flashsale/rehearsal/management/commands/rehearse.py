@@ -11,6 +11,7 @@ from django.urls import reverse
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from flashsale.rehearsal.cast import Cast, made_up_buyers
 from flashsale.rehearsal.crowd import percentile
 from flashsale.rehearsal.crowd.buyers import HTTP1_CONNECTIONS
 from flashsale.rehearsal.rush import Figures, Rush
@@ -18,7 +19,6 @@ from flashsale.rehearsal.staging import (
     RehearsalError,
     hidden_copy,
     hold_draw,
-    made_up_accounts,
     on_offer,
 )
 from flashsale.server.limits import allow_many_sockets
@@ -48,11 +48,11 @@ class Command(BaseCommand):
             raise CommandError(f"There is no sale {options['sale']!r}.")
         _stop_as_at_control_c()
         try:
-            with hidden_copy(sale) as copy:
+            with hidden_copy(sale) as copy, made_up_buyers(copy, buyers) as cast:
                 dashboard = reverse("admin:inventory_sale_dashboard", args=[copy.pk])
                 self.stdout.write(f"Rehearsing on {copy.slug}: {options['url']}{dashboard}")
                 self.stdout.flush()
-                figures = _rush(copy, options["url"], buyers, at_once, sockets)
+                figures = _rush(copy, cast, options["url"], buyers, at_once, sockets)
                 for label, text in (*_speed(figures, buyers), *_outcome(copy, figures)):
                     self.stdout.write(f"{label:<22}{text}")
                 mismatches = audit(copy)
@@ -94,13 +94,13 @@ def _sizes(buyers: int, at_once: int, sockets: int | None) -> tuple[int, int, in
     return buyers, at_once, sockets
 
 
-def _rush(copy: Sale, url: str, buyers: int, at_once: int, sockets: int) -> Figures:
+def _rush(copy: Sale, cast: Cast, url: str, buyers: int, at_once: int, sockets: int) -> Figures:
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     progress = Progress(*columns, console=console, disable=not console.is_terminal)
-    with made_up_accounts(copy, buyers) as cookies, progress:
+    with progress:
         bar = progress.add_task("Buyers", total=buyers)
-        rush = Rush(copy, url, cookies, lambda: progress.advance(bar))
+        rush = Rush(copy, url, cast, lambda: progress.advance(bar))
         return rush.play(buyers, at_once, sockets)
 
 
