@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
@@ -53,7 +54,7 @@ async def _is_merchants_upload(request: FastRequest) -> bool:
     if not (has_files and path.startswith("/admin/")):
         return False
     session_key = request.cookies.get(settings.SESSION_COOKIE_NAME)
-    if session_key and await in_database(is_staff, session_key, []):
+    if session_key and await in_database(partial(is_staff, session_key)):
         return True
     if _content_length(request) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
         raise Problem(413, "too_large", "Sign in to the admin, and then upload the file again.")

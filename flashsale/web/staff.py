@@ -8,7 +8,7 @@ from django.contrib.auth import get_user
 from django.http import HttpRequest
 
 
-def is_staff(session_key: str, permissions: Iterable[str]) -> bool:
+def is_staff(session_key: str, permissions: Iterable[str] = ()) -> bool:
     request = HttpRequest()
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
     user = get_user(request)

@@ -84,7 +84,7 @@ class ReviewAdmin(ModelAdmin):
             statuses[entrant.buyer][status] += 1
         emails = account_emails(buyers)
         members = [
-            {"buyer": buyer, "name": emails.get(buyer, buyer), "orders": dict(statuses[buyer])}
+            {"buyer": buyer, "name": emails.get(buyer, buyer), "orders": statuses[buyer].items()}
             for buyer in buyers
             if buyer in statuses
         ]

@@ -106,7 +106,9 @@ def test_block_and_cancel_spares_the_unticked_and_serves_the_next_in_line(writer
     page = merchant.get(url_of(Group, "changelist", sale=sale.pk)).text
     assert url_of(group) in page
     assert "honest.example" not in page
-    offered = re.findall(r'name="buyer" value="(.+?)"', merchant.get(url_of(group)).text)
+    page = merchant.get(url_of(group)).text
+    assert "1 waiting" in page
+    offered = re.findall(r'name="buyer" value="(.+?)"', page)
     spared, outsider = orders[1].buyer_id, orders[3].buyer_id
     ticked = {*offered, outsider} - {spared}
 
