@@ -13,6 +13,7 @@ from flashsale.accounts import proof_of_work, turnstile
 from flashsale.accounts.digests import keyed_digest
 from flashsale.accounts.models import SpentProof
 from flashsale.accounts.networks import network_of
+from flashsale.accounts.sessions import WRITE_REST_SECONDS
 from flashsale.db import clock
 from flashsale.db.bulk import insert_unless_there
 from flashsale.web.batching import Batcher
@@ -24,7 +25,6 @@ CHALLENGES_A_STEP = 20
 MAX_FACTOR = 16
 WINDOW_SECONDS = 600
 MAX_COUNTED_NETWORKS = 200_000  # some 30 MB
-SPENDING_REST_SECONDS = 0.05
 
 
 class Demand:
@@ -106,4 +106,4 @@ def _spend(rows: list[SpentProof]) -> list[bool]:
     return [first_use.get(row.id) == row.spent_on for row in rows]
 
 
-spendings = Batcher(_spend, SPENDING_REST_SECONDS)
+spendings = Batcher(_spend, WRITE_REST_SECONDS)

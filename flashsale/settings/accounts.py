@@ -37,7 +37,7 @@ SIGN_IN_CODES_PER_MAILBOX = env.positive("SIGN_IN_CODES_PER_MAILBOX", 15)  # in 
 SIGN_IN_MAIL_CONNECTIONS = env.positive("SIGN_IN_MAIL_CONNECTIONS", 8)  # of each worker
 ALLOW_THROWAWAY_ADDRESSES = env.bool("ALLOW_THROWAWAY_ADDRESSES", default=False)
 
-CHALLENGE = env.checked("CHALLENGE", _challenge, "altcha, turnstile or off", "off")
+CHALLENGE = env.checked("CHALLENGE", _challenge, "altcha, turnstile or off", "altcha")
 CHALLENGE_WORK = env.positive("CHALLENGE_WORK", 100_000)  # hashes at most, and half on average
 _needed = {} if CHALLENGE == "turnstile" else {"default": ""}
 TURNSTILE_SITE_KEY = env.str("TURNSTILE_SITE_KEY", **_needed)

@@ -21,7 +21,7 @@ def post():
 @pytest.fixture(scope="module")
 def mailing(post, tmp_path_factory):
     folder, url = tmp_path_factory.mktemp("signing-in"), f"smtp://127.0.0.1:{post.port}"
-    with Deployment(folder, brokered=False, EMAIL_URL=url) as shop:
+    with Deployment(folder, brokered=False, EMAIL_URL=url, CHALLENGE="altcha") as shop:
         yield shop.start()
 
 
