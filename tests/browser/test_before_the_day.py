@@ -1,4 +1,4 @@
-"""The challenge, invitations and reminders, in a shop that has them all switched on."""
+"""The challenge, invitations, blocks and reminders, in a shop that has them all switched on."""
 
 from datetime import datetime
 
@@ -9,6 +9,7 @@ from tests.accounts.test_challenges import Cloudflare
 from tests.browser.selling import change, from_now, orders_of
 from tests.browser.shopping import (
     PHONE,
+    agree,
     button,
     buy,
     finish_signing_in,
@@ -18,6 +19,7 @@ from tests.browser.shopping import (
 )
 from tests.payments.connected import ConnectedShop
 from tests.support.deployment import Deployment
+from tests.support.services import eventually
 
 pytestmark = pytest.mark.slow
 
@@ -42,8 +44,8 @@ def use_code(page, code):
     button(page, "Use code").click()
 
 
-def test_a_new_guest_proves_work_once(shop, visit):
-    sale, proofs = shop.create_sale({"42": 5}, access="guests", limit_per_buyer=None), []
+def test_a_new_guest_proves_work_once_and_is_told_of_a_block(shop, visit):
+    sale, proofs = shop.create_sale({"42": 500}, access="guests", limit_per_buyer=None), []
 
     def note_proofs(page):
         page.on("request", lambda request: proofs.append(request.headers.get("proof")))
@@ -54,6 +56,19 @@ def test_a_new_guest_proves_work_once(shop, visit):
     page.reload()
     expect(button(page, "Buy another")).to_be_enabled()
     assert len([proof for proof in proofs if proof]) == 1
+
+    block = {"buyer_kind": "guest", "buyer": orders_of(shop, sale)[0]["buyer"]}
+    shop.api("POST", "blocks", json=block).raise_for_status()
+
+    def is_refused():
+        """A block takes a moment to reach the sequencer."""
+        placed = len(orders_of(shop, sale))
+        agree(page, "Buy another")
+        eventually(lambda: len(orders_of(shop, sale)) > placed)
+        return any(order["reason"] == "blocked" for order in orders_of(shop, sale))
+
+    eventually(is_refused)
+    expect(ticket(page)).to_contain_text("The shop does not accept this order")
 
 
 WIDGET = """window.turnstile = {

@@ -26,7 +26,7 @@ def test_a_sales_page_names_all_that_it_needs_and_is_small(embedded, visit):
 
 
 def test_a_picture_fills_its_frame(embedded, visit):
-    page = visit(embedded, f"/sales/{photographed_sale(embedded, 1)}/")
+    page = visit(embedded, f"/sales/{photographed_sale(embedded, 1, (512, 384))}/")
 
     frame = page.locator(".product .picture").first
 

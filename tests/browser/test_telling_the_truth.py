@@ -1,5 +1,6 @@
 """The page says only what is so, on a bad network too."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.network import Network, wake
@@ -27,6 +28,7 @@ def test_an_order_that_the_shop_has_not_taken_is_not_in_line(embedded, visit):
     expect(ticket(page)).to_contain_text("It’s yours")
 
 
+@pytest.mark.slow
 def test_with_no_sockets_a_cancel_in_one_tab_reaches_the_other(embedded, visit):
     sale = embedded.create_sale({"42": 1}, access="guests")
     first = visit(embedded, f"/sales/{sale}/", block_websockets)
