@@ -10,7 +10,7 @@ test: install
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile -m "not slow" $(ARGS)
 
 test-slow: install
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile -m slow $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

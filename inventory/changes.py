@@ -63,41 +63,41 @@ def request_change(
             if lines_of(earlier) != list(lines):
                 raise Problem(422, "key_reused", "This Idempotency-Key was used with another body.")
             return earlier
-        change = sale.stock_changes.create(
+        stock_change = sale.stock_changes.create(
             requested_by=by[:200],
             note=note[:500],
             idempotency_key=idempotency_key,
             line_count=len(lines),
         )
         StockChangeChunk.objects.bulk_create(
-            StockChangeChunk(change=change, first_line=start, lines=text)
+            StockChangeChunk(change=stock_change, first_line=start, lines=text)
             for start, text in chunks.items()
         )
-    return change
+    return stock_change
 
 
-def lines_of(change: StockChange) -> list[Line]:
-    chunks = change.chunks.order_by("first_line")
+def lines_of(stock_change: StockChange) -> list[Line]:
+    chunks = stock_change.chunks.order_by("first_line")
     return [line for chunk in chunks for line in decode_lines(chunk.lines)]
 
 
 def wait_for(
-    change: StockChange,
+    stock_change: StockChange,
     *,
     timeout_seconds: float,
-    on_progress: Callable[[StockChange], object] = lambda change: None,
+    on_progress: Callable[[StockChange], object] = lambda stock_change: None,
 ) -> bool:
     """Whether the change was finished. Gives up at once when no sequencer is running."""
     deadline = time.monotonic() + timeout_seconds
-    while change.finished_at is None:
+    while stock_change.finished_at is None:
         running = sequencer_is_running()
         if running:
             time.sleep(0.03)
-        change.refresh_from_db()
-        on_progress(change)
+        stock_change.refresh_from_db()
+        on_progress(stock_change)
         if not running or time.monotonic() > deadline:
             break
-    return change.finished_at is not None
+    return stock_change.finished_at is not None
 
 
 def _validate(lines: Sequence[Line], currency: str) -> None:

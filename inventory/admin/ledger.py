@@ -79,22 +79,22 @@ def adjust_stock(
         )
     by, given = request.user.get_username(), form.cleaned_data
     try:
-        change = request_change(
+        stock_change = request_change(
             sale, form.lines, by=by, note=given["note"], idempotency_key=given["key"]
         )
     except Problem:
         messages.error(request, _("That form had been sent before. Please open it afresh."))
     else:
-        report_change(request, change)
+        report_change(request, stock_change)
     return go_to(Variant, "changelist", sale=sale.pk)
 
 
-def report_change(request: HttpRequest, change: StockChange) -> None:
+def report_change(request: HttpRequest, stock_change: StockChange) -> None:
     """Waits a little for the sequencer, and tells the merchant how things stand."""
-    if not wait_for(change, timeout_seconds=WAIT_SECONDS):
+    if not wait_for(stock_change, timeout_seconds=WAIT_SECONDS):
         messages.warning(request, _("The stock change is queued. The ledger shows how far it is."))
-    elif change.status == StockChange.Status.REFUSED:
-        reasons = (f"{error['sku']}: {error['detail']}" for error in change.errors[:5])
+    elif stock_change.status == StockChange.Status.REFUSED:
+        reasons = (f"{error['sku']}: {error['detail']}" for error in stock_change.errors[:5])
         messages.error(request, " ".join([str(_("Nothing was changed.")), *reasons]))
     else:
         messages.success(request, _("The stock is updated."))
@@ -126,31 +126,33 @@ class StockChangeAdmin(PartOfSaleAdmin):
     has_change_permission = has_delete_permission = has_add_permission
 
     @admin.display(description=_("when"))
-    def when(self, change: StockChange) -> str:
-        return sale_time(change.requested_at, change.sale)
+    def when(self, stock_change: StockChange) -> str:
+        return sale_time(stock_change.requested_at, stock_change.sale)
 
     @admin.display(description=_("units"))
-    def units(self, change: Any) -> str:
-        return f"{change.net_units:+,}" if change.net_units else "-"
+    def units(self, stock_change: Any) -> str:
+        return f"{stock_change.net_units:+,}" if stock_change.net_units else "-"
 
     @admin.display(description=_("outcome"))
-    def outcome(self, change: StockChange) -> str:
-        return badge(change.get_status_display(), TONES[change.status])
+    def outcome(self, stock_change: StockChange) -> str:
+        return badge(stock_change.get_status_display(), TONES[stock_change.status])
 
-    def change(self, request: HttpRequest, change: StockChange) -> HttpResponse:
-        entries = change.entries.select_related("variant").order_by("pk")[:ENTRIES_SHOWN]
+    def change(self, request: HttpRequest, stock_change: StockChange) -> HttpResponse:
+        entries = stock_change.entries.select_related("variant").order_by("pk")[:ENTRIES_SHOWN]
         return self.render(
             request,
             "admin/inventory/stockchange/detail.html",
-            title=change,
-            original=change,
-            sale=change.sale,
-            outcome=self.outcome(change),
+            title=stock_change,
+            original=stock_change,
+            sale=stock_change.sale,
+            outcome=self.outcome(stock_change),
             entries=entries,
-            more=change.entries.count() - len(entries),
+            more=stock_change.entries.count() - len(entries),
         )
 
-    def export(self, request: HttpRequest, change: StockChange) -> HttpResponseBase:
-        rows = change.entries.order_by("pk").values_list("variant__sku", "units", "total_after")
+    def export(self, request: HttpRequest, stock_change: StockChange) -> HttpResponseBase:
+        rows = stock_change.entries.order_by("pk").values_list(
+            "variant__sku", "units", "total_after"
+        )
         header = ["sku", "units", "total afterwards"]
-        return csv_response(f"stock-change-{change.pk}.csv", header, rows.iterator())
+        return csv_response(f"stock-change-{stock_change.pk}.csv", header, rows.iterator())

@@ -49,8 +49,8 @@ async def public_sale(request: FastRequest, slug: str) -> Reply | None:
         return None  # an API key sees more
     if (listing := await catalogue.find(slug)) is None:
         raise not_found("sale")
-    change, good_until, reply = listing.rendered.get("json", (None, 0.0, None))
-    if change != catalogue.updates[slug] and (started := time.monotonic()) > good_until:
+    update, good_until, reply = listing.rendered.get("json", (None, 0.0, None))
+    if update != catalogue.updates[slug] and (started := time.monotonic()) > good_until:
         reply = Reply(200, _render_public(listing), PUBLIC_JSON)
         good_until = time.monotonic() + (time.monotonic() - started) * REST_AFTER_RENDERING
         listing.rendered["json"] = catalogue.updates[slug], good_until, reply

@@ -59,14 +59,14 @@ class SaleStock(StockChangeView):
         },
     )
     def post(self, request: Request, slug: str) -> Response:
-        change = self._request_change(request)
-        finished = wait_for(change, timeout_seconds=WAIT_SECONDS)
-        document = StockChangeSerializer(change).data
-        if change.status == StockChange.Status.REFUSED:
-            errors = change.errors[:MAX_ERRORS_NAMED]
+        stock_change = self._request_change(request)
+        finished = wait_for(stock_change, timeout_seconds=WAIT_SECONDS)
+        document = StockChangeSerializer(stock_change).data
+        if stock_change.status == StockChange.Status.REFUSED:
+            errors = stock_change.errors[:MAX_ERRORS_NAMED]
             detail = " ".join(f"{error['sku']}: {error['detail']}" for error in errors)
             raise Problem(409, "stock_change_refused", detail, change=dict(document))
-        location = reverse("api:stock-change", args=[slug, change.pk])
+        location = reverse("api:stock-change", args=[slug, stock_change.pk])
         return Response(document, 200 if finished else 202, headers={"Location": location})
 
     def _request_change(self, request: Request) -> StockChange:

@@ -4,9 +4,12 @@ import re
 from collections import defaultdict
 
 import httpx
+import pytest
 
 from tests.faults.site import METRICS_TOKEN, assert_try_again
 from tests.support.services import eventually
+
+pytestmark = pytest.mark.slow
 
 
 def changes_of_state(log):

@@ -1,8 +1,12 @@
 """More orders than can be taken."""
 
+import pytest
+
 from orders.messages import encode_frame
 from tests.faults.site import BACKLOG_LIMIT, assert_try_again
 from tests.support.services import eventually
+
+pytestmark = pytest.mark.slow
 
 
 def retry_until_accepted(site, sale, buyer):

@@ -11,6 +11,8 @@ from orders.transport.stomp_socket import HEARTBEATS_MILLISECONDS
 from sequencer.leadership import Deposed, Lease
 from tests.support.services import eventually
 
+pytestmark = pytest.mark.slow
+
 # The broker drops a silent connection after two beats, and looks once a second.
 PAST_BROKER_TTL_SECONDS = 2 * HEARTBEATS_MILLISECONDS[0] / 1000 + 1.5
 

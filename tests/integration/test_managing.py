@@ -259,7 +259,7 @@ def test_only_a_real_picture_is_stored_and_served(embedded):
 
     assert "picture" in refusal(put("shoe.png", b"<script></script>"))
     assert "picture" in refusal(put("shoe.html", png()))
-    assert refusal(put("shoe.png", png() + bytes(3_000_000)), 413)
+    assert "20 MB" in refusal(put("shoe.png", png() + bytes(21 * 2**20)))
     assert refusal(embedded.api("PUT", path, json={"picture": "shoe.png"}), 400)
     served = httpx.get(put("shoe.png", png()).json()["picture"], timeout=60)
     assert served.headers["Content-Type"] == "image/webp"

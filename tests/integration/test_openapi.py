@@ -42,6 +42,7 @@ def test_the_document_is_valid_openapi_with_nothing_guessed(tmp_path):
     assert order["properties"]["quantity"]["minimum"] == 1
 
 
+@pytest.mark.slow
 def test_seeded_fuzzing_finds_no_server_error_and_no_mismatch(sandbox, tmp_path):
     terms = {"hold_seconds": 600, "checkout_url": f"{sandbox.url}/pay"}
     sale = sandbox.create_sale({"42": 1000}, **terms)

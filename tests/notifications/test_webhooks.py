@@ -74,14 +74,15 @@ def test_a_rehearsal_sends_nothing(writer, endpoint):
     assert not Delivery.objects.exists()
 
 
-def test_a_batch_with_nothing_to_send_asks_nothing(writer, sale, endpoint, settings):
+def test_a_batch_with_nothing_to_send_only_reads_the_endpoints(writer, sale, endpoint, settings):
     settings.MAIL_IS_SET_UP = True
     writer.place(sale, "42", "a")
 
     with CaptureQueriesContext(connection) as queries:
         assert writer.place(sale, "42", "account:1").status is Status.REFUSED
 
-    assert not [query for query in queries if "notifications_" in query["sql"]]
+    [asked] = [query["sql"] for query in queries if "notifications_" in query["sql"]]
+    assert asked.startswith("SELECT")
 
 
 def test_a_message_is_rolled_back_with_its_batch(writer, sale, endpoint):

@@ -16,6 +16,8 @@ from tests.operation.stack import Stack, compose_command, compose_config, new_se
 from tests.support import proxy
 from tests.support.services import eventually, postgres_programs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", autouse=True)
 def programs_installed():

@@ -10,6 +10,8 @@ from tests.payments.connected import ConnectedShop
 from tests.payments.steps import TERMS, once_it_is, open_page
 from tests.support.services import eventually
 
+pytestmark = pytest.mark.slow
+
 NEW_SHOPPER = """
 from flashsale.accounts.tokens import issue_token
 print(issue_token(Shopper.objects.create(email="shopper@example.com").buyer).token)

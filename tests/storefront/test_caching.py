@@ -44,11 +44,11 @@ def test_a_sale_that_is_unpublished_leaves_the_cached_pages(embedded):
 def test_a_guest_stays_the_same_buyer_and_buys_only_where_guests_may(embedded, access, status):
     sale = embedded.create_sale({"42": 1}, access=access)
     with httpx.Client(base_url=embedded.url, timeout=60) as browser:
-        assert browser.get("/shopper").json() == {}
+        assert browser.get("/shopper").json().keys() == {"now"}
         first, second = (browser.get("/shopper?guest=allowed") for _ in range(2))
         headers = {"Authorization": f"Bearer {second.json()['token']}"}
         placed = browser.post(f"/api/v1/sales/{sale}/orders", json={"sku": "42"}, headers=headers)
 
     assert first.json()["buyer"] == second.json()["buyer"]
-    assert first.headers["Cache-Control"].startswith("private")
+    assert first.headers["Cache-Control"] == "no-store"
     assert placed.status_code == status

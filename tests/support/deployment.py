@@ -3,8 +3,10 @@
 import os
 import secrets
 import sqlite3
+import ssl
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,6 +24,24 @@ from tests.support.services import (
     free_port,
     query_and_close,
 )
+
+
+class PoolForEachThread(httpx.BaseTransport):
+    """A pool that threads share may close a connection that it has just given to one of them."""
+
+    def __init__(self) -> None:
+        self._pools: dict[int, httpx.HTTPTransport] = {}
+        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # the default takes long to load
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        thread = threading.get_ident()
+        if thread not in self._pools:
+            self._pools[thread] = httpx.HTTPTransport(verify=self._tls)
+        return self._pools[thread].handle_request(request)
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.close()
 
 
 class Web(Process):
@@ -80,7 +100,9 @@ class Deployment:
             self._cleanup.close()
             raise
         headers = {"Authorization": f"Bearer {self.key}"}
-        self.http = self._cleanup.enter_context(httpx.Client(headers=headers, timeout=60))
+        self.http = self._cleanup.enter_context(
+            httpx.Client(headers=headers, timeout=60, transport=PoolForEachThread())
+        )
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -102,24 +102,29 @@ class Command(BaseCommand):
         left = len(items) - len(shown)
         return [*shown, f"  and {left:,} more (-v 2 shows all)"] if left else shown
 
-    def follow(self, change: StockChange) -> None:
+    def follow(self, stock_change: StockChange) -> None:
         reported = 0
 
-        def report(change: StockChange) -> None:
+        def report(stock_change: StockChange) -> None:
             nonlocal reported
-            if change.lines_applied - reported >= max(change.line_count // 10, CHUNK_LINES):
-                reported = change.lines_applied
-                self.stdout.write(f"{reported:,} of {change.line_count:,} applied")
+            step = max(stock_change.line_count // 10, CHUNK_LINES)
+            if stock_change.lines_applied - reported >= step:
+                reported = stock_change.lines_applied
+                self.stdout.write(f"{reported:,} of {stock_change.line_count:,} applied")
                 self.stdout.flush()
 
         self.stdout.flush()
-        if not wait_for(change, timeout_seconds=WAIT_SECONDS, on_progress=report):
-            self.stdout.write(f"{change} is queued. It is applied as soon as a sequencer runs.")
-        elif change.status == StockChange.Status.REFUSED:
-            errors = self.some([f"{error['sku']}: {error['detail']}" for error in change.errors])
+        if not wait_for(stock_change, timeout_seconds=WAIT_SECONDS, on_progress=report):
+            self.stdout.write(
+                f"{stock_change} is queued. It is applied as soon as a sequencer runs."
+            )
+        elif stock_change.status == StockChange.Status.REFUSED:
+            errors = self.some(
+                [f"{error['sku']}: {error['detail']}" for error in stock_change.errors]
+            )
             raise CommandError("\n".join(["Nothing was loaded.", *errors]))
         else:
-            self.stdout.write(f"{change} is applied.", self.style.SUCCESS)
+            self.stdout.write(f"{stock_change} is applied.", self.style.SUCCESS)
 
 
 def _as_options(question: Question) -> str:
