@@ -54,7 +54,8 @@ async def _is_merchants_upload(request: FastRequest) -> bool:
     if not (has_files and path.startswith("/admin/")):
         return False
     session_key = request.cookies.get(settings.SESSION_COOKIE_NAME)
-    if session_key and await in_database(partial(is_staff, session_key)):
+    is_from_staff = await in_database(partial(is_staff, session_key)) if session_key else False
+    if is_from_staff:
         return True
     if _content_length(request) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
         raise Problem(413, "too_large", "Sign in to the admin, and then upload the file again.")
