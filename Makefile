@@ -7,10 +7,10 @@ run: install
 	$(BIN)/python manage.py demo $(ARGS)
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup -m "not slow" $(ARGS)
 
 test-slow: install
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m slow $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,6 +10,8 @@ from tests.support.deployment import Deployment
 from tests.support.services import missing_programs
 from tests.support.writer import Writer
 
+SHARE_SERVERS = {"faults", "payments", "transport", "upgrade"}
+
 
 def pytest_configure():
     """Makes the many processes of a test run start sooner. Benchmarks do not come through here."""
@@ -18,6 +20,16 @@ def pytest_configure():
     os.environ["JDK_JAVA_OPTIONS"] = (
         "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keeps tests that share servers in one process, which then starts those just once."""
+    for item in items:
+        package = item.path.parent.name
+        is_shared = package in SHARE_SERVERS and not item.get_closest_marker("slow")
+        group = package if is_shared else f"{package}/{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,7 +8,7 @@ from tests.support.services import eventually
 
 SHOPPERS = """
 from datetime import timedelta
-from flashsale.accounts.shoppers import accounts_for
+from flashsale.accounts.shoppers import Newcomer, accounts_for
 from flashsale.accounts.tokens import issue_token
 from inventory.invitations import by_email, invite
 from inventory.models import Sale
@@ -16,7 +16,7 @@ sale = Sale.objects.latest("pk")
 sale.early_opens_at = sale.opens_at - timedelta(minutes=580)
 sale.save()
 invite(sale.pk, [by_email("member@example.com")])
-accounts = accounts_for({"fan@example.com": "en", "member@example.com": "en"})
+accounts = accounts_for(dict.fromkeys(["fan@example.com", "member@example.com"], Newcomer("en")))
 for buyer in (*(accounts[address].buyer for address in sorted(accounts)), "guest:someone"):
     print(issue_token(buyer).token)
 """
