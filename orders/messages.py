@@ -117,6 +117,7 @@ class Frame(msgspec.Struct):
     sender: str = ""
     sent: int = 0  # commands from this sender so far, these included
     sent_until: Moment = LONG_AGO  # it has nothing left to send that it received before this
+    is_awaited: bool = True  # a request is being kept open until one of these is decided
 
 
 class PaymentDocument(msgspec.Struct, gc=False):
@@ -178,9 +179,14 @@ _decode_frame = msgspec.json.Decoder(Frame).decode
 
 
 def encode_frame(
-    commands: list[bytes], sender: str = "", sent: int = 0, sent_until: datetime = LONG_AGO
+    commands: list[bytes],
+    sender: str = "",
+    sent: int = 0,
+    sent_until: datetime = LONG_AGO,
+    is_awaited: bool = True,
 ) -> bytes:
-    return encode(Frame(FORMAT_VERSION, list(map(msgspec.Raw, commands)), sender, sent, sent_until))
+    encoded = list(map(msgspec.Raw, commands))
+    return encode(Frame(FORMAT_VERSION, encoded, sender, sent, sent_until, is_awaited))
 
 
 def decode_frame(body: bytes) -> Frame:

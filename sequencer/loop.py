@@ -29,6 +29,10 @@ logger = logging.getLogger(__name__)
 
 MAX_BATCH_BYTES = 256 * 1024  # about 2,500 orders
 IDLE_SECONDS = 0.1  # how soon a merchant's change is noticed when no order comes
+# A commit costs as much as a hundred orders. So in a rush, unless a request is waiting for its
+# decision, batches are this far apart.
+RUSH_COMMANDS = 100
+RUSH_SPACING_SECONDS = 0.05
 HEARTBEAT_SECONDS = 1
 RESULTS_PER_FRAME = 500
 RETRY_AFTER_LOCK_SECONDS = 1
@@ -59,13 +63,13 @@ class Sequencer:
         self._turns = itertools.count()
         self._put_off_until: dict[str, float] = {}  # by chore
         self._next_heartbeat = 0.0
+        self._next_batch = 0.0
         self._refresh()
         failures.limit_lock_waits()
 
     def step(self, idle_seconds: float = IDLE_SECONDS) -> bool:
         """One chore's turn and one batch. Says whether there was anything to do."""
-        wait = 0 if self._due_chores() else idle_seconds
-        frames = self._inbox.take(MAX_BATCH_BYTES, wait)
+        frames = self._take_frames(idle_seconds)
         self._refresh()
         if due := self._due_chores():
             self._do_chore(due[next(self._turns) % len(due)])
@@ -79,8 +83,18 @@ class Sequencer:
     def resign(self) -> None:
         self._lease.beat(self._statistics.stored(), goes_on=False)
 
+    def _take_frames(self, idle_seconds: float) -> list[ReceivedFrame]:
+        if self._due_chores():
+            return self._inbox.take(MAX_BATCH_BYTES, 0)
+        if (rest := self._next_batch - time.monotonic()) > 0:
+            time.sleep(rest)
+        return self._inbox.take(MAX_BATCH_BYTES, idle_seconds)
+
     def _do_frames(self, frames: list[ReceivedFrame]) -> None:
-        commands, taken = unpack([frame.body for frame in frames], self._timekeeper.progress)
+        unpacked = unpack([frame.body for frame in frames], self._timekeeper.progress)
+        commands = unpacked.commands
+        if len(commands) >= RUSH_COMMANDS and not unpacked.is_awaited:
+            self._next_batch = time.monotonic() + RUSH_SPACING_SECONDS
         batch = self._new_batch()
         try:
             results = self._commit(batch, partial(self._decider.decide, commands))
@@ -88,7 +102,7 @@ class Sequencer:
             self._recover(error, batch.sale_ids())
             logger.warning("A batch failed, so each of its sales will be tried alone: %r", error)
             results = self._commit(self._new_batch(), partial(self._decider.defer, commands))
-        results.taken = taken
+        results.taken = unpacked.taken
         self._publish(results)
         self._inbox.acknowledge(frames)
 

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future
+from dataclasses import dataclass, field
 
 import msgspec
 from django.db import transaction
@@ -51,17 +52,25 @@ def park_orphans(loader: Loader, commands: list[Command]) -> list[Command]:
     return [command for command in commands if not is_orphan(command)]
 
 
-def unpack(bodies: list[bytes], progress: Progress) -> tuple[list[Command], dict[str, int]]:
-    """The commands in these frames, and how many each worker has sent. The rest is parked."""
-    commands, taken = [], {}
+@dataclass
+class Unpacked:
+    commands: list[Command] = field(default_factory=list)
+    taken: dict[str, int] = field(default_factory=dict)  # how many each worker has sent by now
+    is_awaited: bool = False
+
+
+def unpack(bodies: list[bytes], progress: Progress) -> Unpacked:
+    """What is in these frames. What cannot be read is parked."""
+    unpacked = Unpacked()
     for body in bodies:
         try:
             frame = decode_frame(body)
         except UNREADABLE as error:
             _park([body], error, is_frame=True)
             continue
+        unpacked.is_awaited |= frame.is_awaited
         if frame.sender:
-            taken[frame.sender] = frame.sent
+            unpacked.taken[frame.sender] = frame.sent
             progress.note_frame(frame.sender, frame.sent_until)
         for encoded in frame.commands:
             try:
@@ -72,8 +81,8 @@ def unpack(bodies: list[bytes], progress: Progress) -> tuple[list[Command], dict
             if isinstance(command, Tick):
                 progress.note_tick(command.at)
             else:
-                commands.append(command)
-    return commands, taken
+                unpacked.commands.append(command)
+    return unpacked
 
 
 class Replayer:

@@ -29,7 +29,18 @@ class Head(msgspec.Struct, gc=False):
 
 # httptools' callbacks. A built-in, so that no Python runs for a header.
 _sent: dict[bytes, bytes] = {}
-_callbacks = SimpleNamespace(on_header=_sent.__setitem__)
+_callbacks = SimpleNamespace(
+    on_header=_sent.__setitem__,
+    # Named although unused, since each new parser would raise and catch an error for want of one.
+    on_message_begin=None,
+    on_url=None,
+    on_status=None,
+    on_headers_complete=None,
+    on_body=None,
+    on_chunk_header=None,
+    on_chunk_complete=None,
+    on_message_complete=None,
+)
 
 
 def read_head(received: bytes) -> Head | None:

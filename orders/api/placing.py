@@ -109,7 +109,7 @@ def _submit(attempt: Attempt) -> Awaitable[Reply]:
         wanted.max_price,
     )
     if attempt.wait_seconds:
-        return _await_decision(attempt, intake.submit(command, None))
+        return _await_decision(attempt, intake.submit(command, None, is_awaited=True))
     return intake.submit(command, _accepted(attempt))
 
 

@@ -48,7 +48,7 @@ def amendment(
 async def amend(command: Amend) -> bool | None:
     """Whether it was done, or None if it is queued and still undecided. A 503 if not queued."""
     with _waiters.expecting(command.id) as answer:
-        await intake.submit(command, None)
+        await intake.submit(command, None, is_awaited=True)
         for _ in range(WAIT_SECONDS):
             await asyncio.wait([answer], timeout=1)
             if answer.done():

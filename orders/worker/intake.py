@@ -42,6 +42,7 @@ class _Draft:
     commands: list[bytes] = field(default_factory=list)
     senders: dict[asyncio.Future[Any], object] = field(default_factory=dict)  # and their answers
     size: int = 0
+    is_awaited: bool = False
     since: datetime = NEVER  # when its oldest command was received
     loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
 
@@ -80,7 +81,7 @@ class Intake:
         finally:
             del self._receiving[request]
 
-    def submit(self, command: Command, answer: T) -> asyncio.Future[T]:
+    def submit(self, command: Command, answer: T, is_awaited: bool = False) -> asyncio.Future[T]:
         """Ends with `answer` when the command is certain to be decided, or with a 503."""
         drafts = self._drafts
         if self._sent - self._taken >= self._limit or len(drafts) > MAX_WAITING_FRAMES:
@@ -93,6 +94,8 @@ class Intake:
             if _is_overdue(command.received_at):
                 raise unavailable("The request took too long to be queued.")
             draft.since = command.received_at
+        if is_awaited:
+            draft.is_awaited = True
         stored = draft.loop.create_future()
         draft.commands.append(encoded)
         draft.senders[stored] = answer
@@ -133,7 +136,8 @@ class Intake:
         self._sent += len(draft.commands)
         self._last_sent_at = time.monotonic()
         self._sent_until = self._oldest_unsent()
-        frame = encode_frame(draft.commands, self.name, self._sent, self._sent_until)
+        is_awaited = draft.is_awaited or not settings.BROKER_URL  # then even the 202 waits
+        frame = encode_frame(draft.commands, self.name, self._sent, self._sent_until, is_awaited)
         receipt = asyncio.wrap_future(get_transport().send(frame))
         deadline = receipt.get_loop().call_later(RECEIPT_SECONDS, receipt.cancel)
         receipt.add_done_callback(lambda _: self._settle(draft, receipt, deadline))
