@@ -2,13 +2,14 @@
 
 import asyncio
 import gc
-import itertools
 import time
 
+import msgspec
 import uvloop
 
 from benchmarks.classic import deployed
-from flashsale.rehearsal.crowd import Crowd, Watcher, Wish, in_parallel, percentile, watching
+from benchmarks.wrk import http
+from flashsale.rehearsal.crowd import Crowd, Watcher, in_parallel, percentile, watching
 from flashsale.server.limits import allow_many_sockets
 from tests.support.deployment import Deployment
 
@@ -23,6 +24,34 @@ SKU = "42"
 UNITS = 1_000_000
 
 
+class Clicker:
+    """Orders over kept connections. With aiohttp, the clicks alone would take most of a core."""
+
+    def __init__(self, port: int, sale: str) -> None:
+        self.clicks = 0
+        self._port = port
+        self._path = f"/api/v1/sales/{sale}/orders"
+        self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
+
+    async def order(self, token: str) -> str:
+        """Returns the order's id, once it is accepted."""
+        self.clicks += 1
+        headers = {"Authorization": f"Bearer {token}", "Idempotency-Key": str(self.clicks)}
+        if not self._idle:
+            self._idle.append(await asyncio.open_connection("127.0.0.1", self._port))
+        reader, writer = self._idle.pop()
+        writer.write(http("POST", self._path, headers, {"sku": SKU}))
+        head, _, body = (await reader.readuntil(b"}")).partition(b"\r\n\r\n")
+        if not head.startswith(b"HTTP/1.1 202"):
+            raise RuntimeError(f"An order was not accepted: {body!r}")
+        self._idle.append((reader, writer))
+        return str(msgspec.json.decode(body)["id"])
+
+    def close(self) -> None:
+        for _, writer in self._idle:
+            writer.close()
+
+
 class Bench:
     """Every order wins a unit, so the stock never stops changing. Buyer n holds socket n."""
 
@@ -30,8 +59,8 @@ class Bench:
         self._worker = deployment.webs[0].family()[0]
         self._crowd = crowd
         self._scale = scale
-        self._keys = itertools.count()
         self._sale = deployment.create_sale({SKU: UNITS}, limit_per_buyer=None)
+        self._clicker = Clicker(deployment.webs[0].port or 0, self._sale)
 
     async def run(self) -> None:
         tokens = [""] * self._scaled(SOCKETS)
@@ -57,20 +86,20 @@ class Bench:
         async with watching(self._crowd, self._sale, tokens[: self._scaled(FEW_SOCKETS)]) as few:
             await self._reach(few)
             await self._rush(few)
+        self._clicker.close()
 
     async def _click(self, watchers: list[Watcher], buyer: int, due: float = 0) -> float:
         clicked, watcher = due or time.perf_counter(), watchers[buyer]
-        wish = Wish(self._sale, str(buyer), str(next(self._keys)), SKU)
-        order = await self._crowd.place(wish, token=watcher.token)
-        seconds = await watcher.heard_of(order.id) - clicked
-        assert watcher.orders[order.id].status == "confirmed"
+        order_id = await self._clicker.order(watcher.token)
+        seconds = await watcher.heard_of(order_id) - clicked
+        assert watcher.orders[order_id].status == "confirmed"
         return seconds
 
     async def _reach(self, watchers: list[Watcher]) -> float:
         """From the click that takes a unit until the last socket has the new count."""
         clicked = time.perf_counter()
         await self._click(watchers, 0)
-        left = UNITS - len(self._crowd.history.accepted)
+        left = UNITS - self._clicker.clicks
         for watcher in watchers:
             await watcher.until(lambda: watcher.available[SKU] == left)  # noqa: B023
         return max(watcher.stock_heard_at for watcher in watchers) - clicked

@@ -20,6 +20,8 @@ from orders.sockets.send_queue import Close, Event, SendQueue, message
 TURN_SECONDS = 0.1
 MIN_SOCKETS_A_TURN = 500
 TURNS_TO_TELL_ALL = 6
+# A count that is outdated by the next turn is worth less than the results that it would delay.
+TURNS_WHILE_STOCK_MOVES = 20
 # Requests get the event loop after this many sockets.
 SOCKETS_AT_ONCE = 100
 # A script cannot see pings, so this is how it tells a quiet sale from a dead connection.
@@ -105,14 +107,16 @@ class _Audience:
                 for send_queue in self.last_heard:
                     turn_away(send_queue)
             else:
+                last_number = self.shown.number
                 self.shown.update(listing, catalogue.available)
-                await self._take_turn()
+                has_moved = self.shown.number > last_number
+                await self._take_turn(TURNS_WHILE_STOCK_MOVES if has_moved else TURNS_TO_TELL_ALL)
             took = time.monotonic() - started
             # However large the audience or the sale, at least half of the time is left to orders.
             await asyncio.sleep(max(TURN_SECONDS - took, took))
 
-    async def _take_turn(self) -> None:
-        share = max(MIN_SOCKETS_A_TURN, math.ceil(len(self.last_heard) / TURNS_TO_TELL_ALL))
+    async def _take_turn(self, turns_to_tell_all: int) -> None:
+        share = max(MIN_SOCKETS_A_TURN, math.ceil(len(self.last_heard) / turns_to_tell_all))
         message_since = cache(self.shown.since)
         for count, send_queue in enumerate(list(islice(self._behind(), share)), 1):
             if send_queue in self.last_heard:  # it may have left meanwhile
