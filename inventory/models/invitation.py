@@ -6,6 +6,10 @@ from flashsale.db.bulk import BulkQuerySet
 from inventory.models.sale import Sale
 
 
+class InvitationQuerySet(BulkQuerySet["Invitation"]):
+    """Here so that mypy finds the manager when it reads `BulkQuerySet` from its cache."""
+
+
 class Invitation(models.Model):
     """Lets somebody into a sale early, or at all. Make them with `inventory.invitations`."""
 
@@ -23,7 +27,7 @@ class Invitation(models.Model):
     max_buyers = models.PositiveIntegerField(_("most buyers"), default=0)
     buyers = models.PositiveIntegerField(_("buyers so far"), default=0)
 
-    objects = BulkQuerySet.as_manager()
+    objects = InvitationQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("invitation")
