@@ -44,8 +44,7 @@ class BulkQuerySet(models.QuerySet[ModelT]):
         if options or named:
             return super().bulk_create(objs, *options, **named)
         objects = list(objs)
-        names = tuple(field.attname for field in self.model._meta.concrete_fields)
-        insert_rows(self.model, names, list(map(attrgetter(*names), objects)))
+        insert_rows(self.model, *_names_and_rows(self.model, objects))
         database = self.db
         for each in objects:
             each._state.adding, each._state.db = False, database
@@ -62,11 +61,11 @@ def insert_rows(model: type[models.Model], names: Names, rows: Rows) -> None:
 def insert_unless_there(model: type[ModelT], objects: Sequence[ModelT]) -> None:
     """One INSERT, which leaves out the objects that would break a unique constraint."""
     if objects:
-        names = tuple(field.attname for field in model._meta.concrete_fields)
+        names, rows = _names_and_rows(model, objects)
         statements = _statements(model, names)
         # Without a WHERE, SQLite takes the ON for that of a join.
         sql = f"{statements.insert} WHERE true ON CONFLICT DO NOTHING"
-        statements.run(sql, list(map(attrgetter(*names), objects)))
+        statements.run(sql, rows)
 
 
 def update_rows(model: type[models.Model], names: Names, rows: Rows) -> None:
@@ -144,6 +143,11 @@ class _Statements:
 
 
 _statements = cache(_Statements)
+
+
+def _names_and_rows(model: type[ModelT], objects: Sequence[ModelT]) -> tuple[Names, Rows]:
+    names = tuple(field.attname for field in model._meta.concrete_fields)
+    return names, list(map(attrgetter(*names), objects))
 
 
 def _is_constant(column: Sequence[Any]) -> bool:
